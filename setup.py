@@ -1,0 +1,42 @@
+"""Compile every ``.pyx`` file in ``sklearn_ssom/_kernels``."""
+
+import platform
+import sys
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+
+MSVC = sys.platform == "win32"
+X86 = platform.machine().lower() in {"x86_64", "amd64"}
+
+# A file named after an instruction set is built for it, and only on x86 with GCC or Clang.
+INSTRUCTION_SETS = {
+    "avx2": ["-mavx2", "-mfma"],
+    "avx512": ["-mavx512f", "-mavx512dq", "-mavx512vl", "-mavx512bw", "-mfma"],
+}
+OPTIMISE = ["/O2"] if MSVC else ["-O3", "-g0", "-fno-math-errno", "-fno-wrapv"]
+
+extensions = [
+    Extension(
+        f"sklearn_ssom._kernels.{source.stem}",
+        [source.as_posix()],
+        extra_compile_args=OPTIMISE + INSTRUCTION_SETS.get(source.stem, []),
+    )
+    for source in sorted(Path("sklearn_ssom/_kernels").glob("*.pyx"))
+    if source.stem not in INSTRUCTION_SETS or (X86 and not MSVC)
+]
+
+setup(
+    ext_modules=cythonize(
+        extensions,
+        build_dir="build/cython",
+        compiler_directives={
+            "language_level": 3,
+            "boundscheck": False,
+            "wraparound": False,
+            "cdivision": True,
+            "initializedcheck": False,
+        },
+    )
+)

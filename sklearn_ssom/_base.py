@@ -1,0 +1,68 @@
+"""What every estimator shares: parameter checks, all-or-nothing fits and the saved format."""
+
+import copy
+import functools
+from collections.abc import Callable
+from typing import Any, ClassVar, TypeVar, cast
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils import check_random_state
+
+from ._parameters import COMMON_RULES, Rule
+
+FORMAT_VERSION = 1
+
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+
+class Estimator(BaseEstimator):
+    """Base of all estimators. Fitted attributes, private ones too, end in an underscore."""
+
+    _rules: ClassVar[dict[str, Rule]] = {}
+
+    def _check_parameters(self) -> None:
+        rules = COMMON_RULES | self._rules
+        for name, value in self.get_params(deep=False).items():
+            if name in rules:
+                rules[name].check(name, value)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**super().__getstate__(), "format_version": FORMAT_VERSION}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state = dict(state)
+        version = state.pop("format_version")
+        if version > FORMAT_VERSION:
+            raise ValueError(
+                f"This {type(self).__name__} was saved in format {version}, but this release "
+                f"reads formats up to {FORMAT_VERSION}; upgrade sklearn-ssom."
+            )
+        super().__setstate__(state)
+
+
+def atomic(method: Method) -> Method:
+    """Run ``fit`` or ``partial_fit`` on a draft, which replaces the estimator only on success.
+
+    The draft has checked parameters. For ``partial_fit`` it holds a copy of the fitted state, and
+    otherwise none.
+    """
+
+    @functools.wraps(method)
+    def run_on_draft(self: Estimator, *args: Any, **kwargs: Any) -> Estimator:
+        self._check_parameters()
+        fitted = {name: value for name, value in vars(self).items() if name.endswith("_")}
+        draft = object.__new__(type(self))
+        vars(draft).update({name: vars(self)[name] for name in vars(self) if name not in fitted})
+        if method.__name__ == "partial_fit":
+            vars(draft).update(copy.deepcopy(fitted))
+        method(draft, *args, **kwargs)
+        self.__dict__ = vars(draft)
+        return self
+
+    return cast(Method, run_on_draft)
+
+
+def make_generator(random_state: Any) -> np.random.Generator:
+    """Turn a scikit-learn ``random_state`` into a NumPy generator."""
+    return np.random.default_rng(check_random_state(random_state).randint(2**31 - 1))

@@ -1,0 +1,3 @@
+# The kernels that are compiled once for each instruction set. baseline.pyi types them.
+
+include "vectors.pxi"

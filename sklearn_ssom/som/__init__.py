@@ -1,0 +1,1 @@
+"""Self-organising maps, and the estimators built on them."""

@@ -1,0 +1,94 @@
+"""The methods that every map derives from its table of costs."""
+
+import functools
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from .._base import Estimator
+from .._work import run_tasks
+from ..grid import Grid
+
+# Maps a block of samples to a table of shape (n_samples, n_nodes) in which lower is better.
+CostFunction = Callable[[Any], np.ndarray]
+
+
+class BaseMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator, ABC):
+    """A grid of nodes, each of which gives every sample a cost."""
+
+    grid_: Grid
+    labels_: np.ndarray
+    n_jobs: int | None
+
+    @abstractmethod
+    def _read(self, X: Any) -> Any:
+        """Check ``X`` against the fitted map, and return samples that can be sliced."""
+
+    @abstractmethod
+    def _chunks(self, samples: Any) -> list[slice]:
+        """Blocks of samples whose cost tables are small enough to hold."""
+
+    @abstractmethod
+    def _cost_function(self) -> CostFunction:
+        """The fitted costs, which grow with the square of the distance near a node."""
+
+    @abstractmethod
+    def _node_distances(self, nodes: np.ndarray, others: np.ndarray) -> np.ndarray:
+        """How much each of ``nodes`` differs from its partner in ``others``."""
+
+    @abstractmethod
+    def score_samples(self, X: Any) -> np.ndarray:
+        """How typical each sample is; higher is more typical."""
+
+    @property
+    def _n_features_out(self) -> int:
+        return self.grid_.n_nodes
+
+    def _reduce_costs(self, samples: Any, reduce: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        """Reduce the cost table block by block, so that it never exists whole."""
+        task = functools.partial(_reduce_block, self._cost_function(), reduce)
+        blocks = [samples[rows] for rows in self._chunks(samples)]
+        return np.concatenate(list(run_tasks(task, blocks, self.n_jobs)))
+
+    def _winners(self, samples: Any) -> np.ndarray:
+        return self._reduce_costs(samples, functools.partial(np.argmin, axis=1))
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Return the winning node of each sample: ``transform(X).argmin(axis=1)``."""
+        check_is_fitted(self)
+        return self._winners(self._read(X))
+
+    def fit_predict(self, X: Any, y: Any = None, **fit_params: Any) -> np.ndarray:
+        """Fit the map and return the winning node of each sample."""
+        return self.fit(X, y, **fit_params).labels_
+
+    def embed(self, X: Any) -> np.ndarray:
+        """Return continuous map coordinates for each sample; unit vectors on a sphere.
+
+        A sample stands at its winning node, drawn toward the neighbours that suit it best.
+        """
+        check_is_fitted(self)
+        place = functools.partial(_place, self.grid_, self.grid_.neighbourhoods())
+        return self._reduce_costs(self._read(X), place)
+
+
+def _reduce_block(
+    costs: CostFunction, reduce: Callable[[np.ndarray], np.ndarray], block: Any
+) -> np.ndarray:
+    return reduce(costs(block))
+
+
+def _place(grid: Grid, neighbourhoods: np.ndarray, costs: np.ndarray) -> np.ndarray:
+    nodes = neighbourhoods[costs.argmin(axis=1)]
+    present = nodes >= 0
+    nodes = np.where(present, nodes, nodes[:, :1])
+    excess = np.take_along_axis(costs, nodes, axis=1).astype(np.float64)
+    excess -= excess[:, :1]
+    typical = excess.sum(axis=1, keepdims=True) / np.maximum(present.sum(axis=1) - 1, 1)[:, None]
+    # With quadratic costs on an even lattice, the factor 2 nearly recovers the true offset.
+    weights = present * np.exp(-2 * excess / np.maximum(typical, np.finfo(float).tiny))
+    return grid.blend(nodes, weights / weights.sum(axis=1, keepdims=True))

@@ -1,0 +1,47 @@
+"""The base of the estimators that are built on a map."""
+
+from typing import Any, ClassVar, Self
+
+from sklearn.base import clone
+from sklearn.utils import Tags, get_tags
+
+from .._base import Estimator
+from ._map import BaseMap
+
+
+class MapWrapper(Estimator):
+    """Holds a map in the parameter ``som``, where None stands for ``_default_map()``."""
+
+    _default_map: ClassVar[type[BaseMap]]
+    som: Any
+    som_: Any
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters. ``som__<name>`` reaches the default map when ``som`` is None."""
+        if params.get("som", self.som) is None and any(key.startswith("som__") for key in params):
+            params["som"] = self._default_map()
+        return super().set_params(**params)
+
+    def _new_map(self) -> Any:
+        """An unfitted map, which takes over the shared parameters that are set here."""
+        som = self._default_map() if self.som is None else clone(self.som)
+        for name, unset in {"random_state": None, "n_jobs": None, "verbose": False}.items():
+            if getattr(self, name) is not unset:
+                som.set_params(**{name: getattr(self, name)})
+        return som
+
+    @property
+    def n_features_in_(self) -> int:
+        """Number of columns seen in ``fit``, if the input was a table."""
+        return self.som_.n_features_in_
+
+    @property
+    def feature_names_in_(self) -> Any:
+        """Names of the columns seen in ``fit``, if they had names."""
+        return self.som_.feature_names_in_
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        som = self.som if isinstance(self.som, BaseMap) else self._default_map()
+        tags.input_tags = get_tags(som).input_tags
+        return tags

@@ -1,11 +1,15 @@
 """Running large jobs: chunks, joblib, progress and the memory limit."""
 
+import contextlib
+import functools
 import itertools
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
+from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -36,8 +40,56 @@ def run_tasks(
     """
     if len(items) < 2 or effective_n_jobs(n_jobs) == 1:
         return map(task, items)
-    parallel = Parallel(n_jobs=n_jobs, prefer="threads", return_as="generator")
-    return parallel(delayed(task)(item) for item in items)
+    return _run_in_parallel(task, items, n_jobs)
+
+
+def _run_in_parallel(
+    task: Callable[[Item], Result], items: Sequence[Item], n_jobs: int | None
+) -> Iterator[Result]:
+    with one_blas_thread:
+        parallel = Parallel(n_jobs=n_jobs, prefer="threads", return_as="generator")
+        yield from parallel(delayed(task)(item) for item in items)
+
+
+def join_rows(parts: Iterable[np.ndarray], n_rows: int) -> np.ndarray:
+    """Stack parts as they arrive, so that they and the whole are never held at once."""
+    start = 0
+    for part in parts:
+        if len(part) == n_rows:
+            whole = part
+        else:
+            if start == 0:
+                whole = np.empty((n_rows, *part.shape[1:]), dtype=part.dtype)
+            whole[start : start + len(part)] = part
+        start += len(part)
+    return whole
+
+
+_thread_pools = functools.cache(ThreadpoolController)
+
+
+class _OneBlasThread:
+    """Holds BLAS to one thread. The limit is process-wide, so the last user to leave lifts it."""
+
+    def __init__(self) -> None:
+        self._lock = threading.RLock()
+        self._limit = contextlib.ExitStack()
+        self._n_users = 0
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if self._n_users == 0:
+                self._limit.enter_context(_thread_pools().limit(limits=1, user_api="blas"))
+            self._n_users += 1
+
+    def __exit__(self, *error: object) -> None:
+        with self._lock:
+            self._n_users -= 1
+            if self._n_users == 0:
+                self._limit.close()
+
+
+one_blas_thread = _OneBlasThread()
 
 
 def progress(steps: Iterable[Item], description: str, verbose: Any) -> Iterable[Item]:

@@ -3,14 +3,14 @@
 import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from .._base import Estimator
-from .._work import run_tasks
+from .._work import join_rows, run_tasks
 from ..grid import Grid
 
 # Maps a block of samples to a table of shape (n_samples, n_nodes) in which lower is better.
@@ -19,6 +19,9 @@ CostFunction = Callable[[Any], np.ndarray]
 
 class BaseMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator, ABC):
     """A grid of nodes, each of which gives every sample a cost."""
+
+    # The ways in which two nodes can be compared. The first is the default.
+    _distance_kinds: ClassVar[tuple[str, ...]]
 
     grid_: Grid
     labels_: np.ndarray
@@ -37,8 +40,8 @@ class BaseMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator, ABC)
         """The fitted costs, which grow with the square of the distance near a node."""
 
     @abstractmethod
-    def _node_distances(self, nodes: np.ndarray, others: np.ndarray) -> np.ndarray:
-        """How much each of ``nodes`` differs from its partner in ``others``."""
+    def _node_distances(self, nodes: np.ndarray, others: np.ndarray, kind: str) -> np.ndarray:
+        """How much each of ``nodes`` differs from its partner in ``others``, measured by ``kind``."""
 
     @abstractmethod
     def score_samples(self, X: Any) -> np.ndarray:
@@ -52,10 +55,14 @@ class BaseMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator, ABC)
         """Reduce the cost table block by block, so that it never exists whole."""
         task = functools.partial(_reduce_block, self._cost_function(), reduce)
         blocks = [samples[rows] for rows in self._chunks(samples)]
-        return np.concatenate(list(run_tasks(task, blocks, self.n_jobs)))
+        return join_rows(run_tasks(task, blocks, self.n_jobs), len(samples))
 
     def _winners(self, samples: Any) -> np.ndarray:
         return self._reduce_costs(samples, functools.partial(np.argmin, axis=1))
+
+    def _errors(self, samples: Any) -> np.ndarray:
+        """How far each sample is from its winner, in the units of ``transform``."""
+        return self._reduce_costs(samples, functools.partial(np.min, axis=1))
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the winning node of each sample: ``transform(X).argmin(axis=1)``."""

@@ -1,0 +1,88 @@
+"""Rows of numbers, dense or sparse, read block by block so that the whole is never copied."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils.validation import check_array, validate_data
+
+
+@dataclass(frozen=True)
+class Vectors:
+    """Checked rows in the user's own array. NaN marks a gap.
+
+    With ``unit``, rows are read as directions, and a row of zeros is all gaps.
+    """
+
+    array: Any
+    unit: bool = False
+
+    def __len__(self) -> int:
+        return self.array.shape[0]
+
+    def __getitem__(self, rows: slice | np.ndarray) -> "Vectors":
+        return Vectors(self.array[rows], self.unit)
+
+    @property
+    def n_features(self) -> int:
+        return self.array.shape[1]
+
+    @property
+    def is_sparse(self) -> bool:
+        return sparse.issparse(self.array)
+
+    @property
+    def dtype(self) -> type:
+        """The type of the results."""
+        return np.float32 if self.array.dtype == np.float32 else np.float64
+
+    def has_gaps(self) -> bool:
+        values = self.array.data if self.is_sparse else self.array
+        return bool(values.size and np.isnan(values.min()))
+
+    def dense(self) -> np.ndarray:
+        """A small block as a C-ordered array of floats."""
+        rows = self.array.toarray() if self.is_sparse else self.array
+        rows = np.ascontiguousarray(rows, dtype=self.dtype)
+        if not self.unit:
+            return rows
+        missing = np.isnan(rows)
+        squares = np.square(np.where(missing, 0, rows), dtype=np.float64).sum(axis=1)
+        factors = self._unit_factors(squares, missing.sum(axis=1))
+        return (rows * np.where(factors > 0, factors, np.nan)[:, None]).astype(self.dtype)
+
+    def split(self) -> tuple[Any, Any, np.ndarray]:
+        """A sparse block as its values (0 in gaps), its gaps (1 in each) and its blank rows."""
+        values = sparse.csr_array(self.array, dtype=np.float64, copy=True)
+        values.sum_duplicates()
+        gaps = values.copy()
+        gaps.data = np.isnan(gaps.data).astype(np.float64)
+        gaps.eliminate_zeros()
+        values.data[np.isnan(values.data)] = 0
+        n_missing = np.diff(gaps.indptr)
+        blank = n_missing == self.n_features
+        if self.unit:
+            factors = self._unit_factors(values.power(2).sum(axis=1), n_missing)
+            values.data *= np.repeat(factors, np.diff(values.indptr))
+            blank |= factors == 0
+        return values, gaps, blank
+
+    def _unit_factors(self, squares: np.ndarray, n_missing: np.ndarray) -> np.ndarray:
+        """What gives each row length 1, if its gaps are as large as the rest; 0 if nothing can."""
+        observed = 1 - n_missing / self.n_features
+        return np.sqrt(np.divide(observed, squares, out=np.zeros(len(self)), where=squares > 0))
+
+
+def read_vectors(estimator: Any, X: Any, *, reset: bool, unit: bool = False) -> Vectors:
+    """Check ``X`` against the estimator's columns, or with ``reset`` record them."""
+    array = validate_data(
+        estimator, X, reset=reset, accept_sparse="csr", ensure_all_finite="allow-nan"
+    )
+    if array.dtype.kind == "O":  # A list that holds None.
+        array = check_array(array, dtype=np.float64, ensure_all_finite="allow-nan", input_name="X")
+    if array.dtype.kind not in "biuf":
+        raise ValueError(f"X holds values of type {array.dtype}; convert them to numbers.")
+    if isinstance(X, np.ma.MaskedArray):
+        array = np.where(np.ma.getmaskarray(X), np.nan, array)
+    return Vectors(array, unit)

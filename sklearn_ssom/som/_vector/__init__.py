@@ -1,0 +1,1 @@
+"""Maps whose nodes are vectors."""

@@ -1,0 +1,109 @@
+"""The training task: one chunk of rows and a codebook in, sums and winners out."""
+
+import functools
+import math
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from scipy import sparse
+
+from ..._input.vectors import Vectors
+from ..._kernels import simd
+from ..._work import even_chunks, run_tasks
+
+
+class Searchable(Protocol):
+    n_nodes: int
+
+    def match(self, samples: Vectors) -> tuple[np.ndarray, np.ndarray]: ...
+
+
+class Chunk(NamedTuple):
+    samples: Vectors
+    weights: np.ndarray
+
+
+class Tally(NamedTuple):
+    """What each node won.
+
+    A row of ``sums`` holds the weighted total of each feature, then the weight behind it: one
+    column, or one for each feature if the data has gaps.
+    """
+
+    sums: np.ndarray
+    hits: np.ndarray  # Weight of the rows won, blank ones aside.
+    errors: np.ndarray  # Weighted total of their squared distances.
+    winners: np.ndarray
+
+
+def task_slices(samples: Vectors, n_nodes: int) -> list[slice]:
+    """Equal chunks, each worth a task and large beside the sums that it returns."""
+    width = samples.array.nnz / len(samples) if samples.is_sparse else samples.n_features
+    n_rows = max(2**29 / (n_nodes * (width + 16)), 2048 * samples.n_features / (width + 1))
+    n_chunks = 2 * math.ceil(len(samples) / n_rows / 2) if len(samples) > n_rows else 1
+    return even_chunks(len(samples), math.ceil(len(samples) / n_chunks))
+
+
+def make_chunks(samples: Vectors, weights: np.ndarray, n_nodes: int) -> list[Chunk]:
+    return [Chunk(samples[rows], weights[rows]) for rows in task_slices(samples, n_nodes)]
+
+
+def tally(codebook: Searchable, chunks: Sequence[Chunk], gaps: bool, n_jobs: int | None) -> Tally:
+    """Assign all chunks to their winners, and add up the results in order."""
+    parts = run_tasks(functools.partial(tally_chunk, codebook, gaps), chunks, n_jobs)
+    sums, hits, errors, first = next(parts)
+    winners = [first]
+    for part in parts:
+        sums += part.sums
+        hits, errors = hits + part.hits, errors + part.errors
+        winners.append(part.winners)
+    return Tally(sums, hits, errors, np.concatenate(winners))
+
+
+def tally_chunk(codebook: Searchable, gaps: bool, chunk: Chunk) -> Tally:
+    winners, errors = codebook.match(chunk.samples)
+    sums, weights = sum_by_node(chunk, winners, codebook.n_nodes, gaps)
+    hits = np.bincount(winners, weights, codebook.n_nodes)
+    errors = np.bincount(winners, weights * np.where(weights > 0, errors, 0), codebook.n_nodes)
+    return Tally(sums, hits, errors, winners)
+
+
+def sum_by_node(
+    chunk: Chunk, winners: np.ndarray, n_nodes: int, gaps: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """Sums laid out as in ``Tally``, and the weights with those of blank rows set to 0."""
+    samples, weights = chunk.samples, chunk.weights.copy()
+    width = samples.n_features
+    sums = np.zeros((n_nodes, width + (width if gaps else 1)))
+    if samples.is_sparse:
+        values, missing, blank = samples.split()
+        weights[blank] = 0
+        won = sparse.csr_array(
+            (weights, (winners, np.arange(len(samples)))), (n_nodes, len(samples))
+        )
+        sums[:, :width], sums[:, width:] = (won @ values).toarray(), won.sum(axis=1)[:, None]
+        if gaps:
+            observed = sums[:, width:] - (won @ missing).toarray()
+            sums[:, width:] = np.where(observed > 1e-12 * sums[:, width:], observed, 0)
+        return sums, weights
+    for place in even_chunks(len(samples), 2**20 // width):
+        rows = samples[place].dense()
+        if gaps or samples.unit:
+            weights[place][np.isnan(rows).all(axis=1)] = 0
+        simd.add_rows(rows, winners[place], weights[place], gaps, sums)
+    return sums, weights
+
+
+def means_of(sums: np.ndarray, fallback: np.ndarray) -> np.ndarray:
+    """Each row's means, or ``fallback`` where nothing was observed."""
+    totals, masses = np.split(sums, [fallback.shape[-1]], axis=-1)
+    if masses.all():
+        return totals / masses
+    return np.where(masses > 0, totals / np.where(masses > 0, masses, 1), fallback)
+
+
+def widen(sums: np.ndarray, n_features: int) -> np.ndarray:
+    """The same sums with a weight for each feature."""
+    totals, masses = np.split(sums, [n_features], axis=1)
+    return np.hstack([totals, np.broadcast_to(masses, totals.shape)])

@@ -15,7 +15,9 @@ INSTRUCTION_SETS = {
     "avx2": ["-mavx2", "-mfma"],
     "avx512": ["-mavx512f", "-mavx512dq", "-mavx512vl", "-mavx512bw", "-mfma"],
 }
-OPTIMISE = ["/O2"] if MSVC else ["-O3", "-g0", "-fno-math-errno", "-fno-wrapv"]
+OPTIMISE = (
+    ["/O2"] if MSVC else ["-O3", "-g0", "-fno-math-errno", "-fno-wrapv", "-Wno-uninitialized"]
+)
 
 extensions = [
     Extension(

@@ -1,12 +1,29 @@
 """Find the hidden processes behind sequences, and lay them out on a sphere."""
 
+from ._input.tokens import SequenceSet
+from .hmm._discrete import DiscreteHMM
+from .som._sequence.clusterer import SequenceClusterer
+from .som._sequence.maps import FrequencyHMMSphericalSOM, HMMSphericalSOM
+from .som._sequence.summary import ClusterSummary
 from .som._supervised import SOMClassifier, SOMRegressor
 from .som._vector.clusterer import SOMClusterer
 from .som._vector.maps import PlanarSOM, SphericalSOM
 
 __version__ = "0.1.0"
 
-__all__: list[str] = ["PlanarSOM", "SOMClassifier", "SOMClusterer", "SOMRegressor", "SphericalSOM"]
+__all__: list[str] = [
+    "ClusterSummary",
+    "DiscreteHMM",
+    "FrequencyHMMSphericalSOM",
+    "HMMSphericalSOM",
+    "PlanarSOM",
+    "SOMClassifier",
+    "SOMClusterer",
+    "SOMRegressor",
+    "SequenceClusterer",
+    "SequenceSet",
+    "SphericalSOM",
+]
 
 # Saved models name their classes by these paths, so the private modules are free to move.
 for _name in __all__:

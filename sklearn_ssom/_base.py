@@ -44,8 +44,8 @@ class Estimator(BaseEstimator):
 def atomic(method: Method) -> Method:
     """Run ``fit`` or ``partial_fit`` on a draft, which replaces the estimator only on success.
 
-    The draft has checked parameters. For ``partial_fit`` it holds a copy of the fitted state, and
-    otherwise none.
+    The draft has checked parameters. For ``partial_fit`` or a warm start it holds a copy of the
+    fitted state, and otherwise none.
     """
 
     @functools.wraps(method)
@@ -54,7 +54,7 @@ def atomic(method: Method) -> Method:
         fitted = {name: value for name, value in vars(self).items() if name.endswith("_")}
         draft = object.__new__(type(self))
         vars(draft).update({name: vars(self)[name] for name in vars(self) if name not in fitted})
-        if method.__name__ == "partial_fit":
+        if method.__name__ == "partial_fit" or getattr(self, "warm_start", False):
             vars(draft).update(copy.deepcopy(fitted))
         method(draft, *args, **kwargs)
         self.__dict__ = vars(draft)

@@ -1,6 +1,9 @@
+from typing import Any
+
 from numpy import ndarray
 
 LANES: int
+MAX_STATES: int
 
 def pack_rows(
     rows: ndarray, centre: ndarray, scale: float, packed: ndarray, n_missing: ndarray
@@ -53,3 +56,24 @@ def learn_online(
     bins_per_spacing: float,
     work: ndarray,
 ) -> None: ...
+def lane_pass(
+    tables: ndarray,
+    sequences: Any,
+    log_likelihoods: ndarray,
+    counts: ndarray | None = None,
+    weights: ndarray | None = None,
+    first_model: int = 0,
+) -> None: ...
+def exact_pass(
+    table: ndarray,
+    sequences: Any,
+    counts: ndarray | None = None,
+    weights: ndarray | None = None,
+    posteriors: ndarray | None = None,
+) -> ndarray: ...
+def sparse_counts(
+    tables: ndarray, models: ndarray, sequences: Any
+) -> tuple[ndarray, ndarray, ndarray]: ...
+def viterbi(logs: ndarray, sequences: Any) -> tuple[ndarray, ndarray]: ...
+def add_sparse_product(rows: Any, dense: ndarray, product: ndarray) -> None: ...
+def add_rows_by_group(rows: Any, groups: ndarray, sums: ndarray) -> None: ...

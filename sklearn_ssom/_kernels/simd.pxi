@@ -3,3 +3,8 @@
 include "vectors.pxi"
 include "nearest.pxi"
 include "neighbourhood.pxi"
+include "hmm_recursions.pxi"
+include "hmm_lanes.pxi"
+include "hmm_exact.pxi"
+include "hmm_viterbi.pxi"
+include "sparse_product.pxi"

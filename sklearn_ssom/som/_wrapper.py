@@ -13,6 +13,8 @@ class MapWrapper(Estimator):
     """Holds a map in the parameter ``som``, where None stands for ``_default_map()``."""
 
     _default_map: ClassVar[type[BaseMap]]
+    # Parameters that the map takes over, unless they hold the value given here.
+    _shared: ClassVar[dict[str, Any]] = {"random_state": None, "n_jobs": None, "verbose": False}
     som: Any
     som_: Any
 
@@ -25,9 +27,10 @@ class MapWrapper(Estimator):
     def _new_map(self) -> Any:
         """An unfitted map, which takes over the shared parameters that are set here."""
         som = self._default_map() if self.som is None else clone(self.som)
-        for name, unset in {"random_state": None, "n_jobs": None, "verbose": False}.items():
-            if getattr(self, name) is not unset:
-                som.set_params(**{name: getattr(self, name)})
+        for name, unset in self._shared.items():
+            value = getattr(self, name)
+            if type(value) is not type(unset) or value != unset:
+                som.set_params(**{name: value})
         return som
 
     @property

@@ -1,0 +1,132 @@
+"""From tokens to symbols: learning an alphabet, and coding sequences in it."""
+
+import math
+from collections.abc import Iterable
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from .._work import even_chunks
+from .sequences import Sequences, starts_of
+from .tokens import BLOCK, Tokens, is_blank
+
+MAX_SYMBOLS = 1_000_000
+AMBIGUITY_CODES = frozenset("NRYKMSWBDHVX?")
+GAPS = frozenset("-.~ \t\r\n")
+
+
+def as_symbol(value: Any) -> Any:
+    """The plain Python form of a token, in which 1 and 1.0 are the same."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, bytes):
+        return value.decode("latin-1")
+    if isinstance(value, Real) and not isinstance(value, Integral) and float(value).is_integer():
+        return int(float(value))
+    return value
+
+
+def as_alphabet(symbols: Iterable[Any]) -> np.ndarray:
+    """An array of symbols: of integers where they all are, and of objects otherwise."""
+    symbols = [as_symbol(symbol) for symbol in symbols]
+    if len(symbols) > MAX_SYMBOLS:
+        raise ValueError(f"X has {len(symbols):,} different symbols; the limit is {MAX_SYMBOLS:,}.")
+    if not symbols or len(set(symbols)) < len(symbols) or any(map(is_blank, symbols)):
+        raise ValueError("alphabet must list each symbol once, and hold no None, NaN or ''.")
+    if all(type(symbol) is int and abs(symbol) < 2**63 for symbol in symbols):
+        return np.array(symbols, dtype=np.int64)
+    return np.fromiter(symbols, dtype=object, count=len(symbols))
+
+
+def sort_symbols(symbols: Iterable[Any]) -> list[Any]:
+    """Numbers by value, then text, then anything else by its printed form."""
+    return sorted(
+        set(symbols),
+        key=lambda s: (0, s) if isinstance(s, Real) else (1, s) if type(s) is str else (2, repr(s)),
+    )
+
+
+def observed_symbols(tokens: Tokens, missing_values: Any) -> dict[int, Any]:
+    """The symbol of each code that occurs and is not missing."""
+    several = isinstance(missing_values, list | tuple | set | frozenset | np.ndarray)
+    missing = set(map(as_symbol, missing_values if several else [missing_values]))
+    symbols = {}
+    for code in np.flatnonzero(tokens.counts).tolist():
+        symbol = as_symbol(tokens.values[code])
+        if is_blank(symbol) or symbol in missing:
+            continue
+        if isinstance(symbol, float | complex):
+            kind = "infinity" if abs(symbol) == math.inf else "fractional numbers"
+            raise ValueError(
+                f"X[{tokens.first_sample_with(code)}] holds {kind} ({symbol!r}); convert series to "
+                "symbols first, for example with TrendSymbolizer or QuantileSymbolizer."
+            )
+        symbols[code] = symbol
+    return symbols
+
+
+def fold_nucleotides(symbols: dict[int, Any]) -> tuple[dict[int, Any], list[int]]:
+    """Fold case and U to T, and leave out ambiguity codes. Also return the codes of gaps."""
+    upper = {code: s.upper() if isinstance(s, str) else s for code, s in symbols.items()}
+    bases = {
+        code: "T" if symbol == "U" else symbol
+        for code, symbol in upper.items()
+        if symbol not in AMBIGUITY_CODES and symbol not in GAPS
+    }
+    return bases, [code for code, symbol in upper.items() if symbol in GAPS]
+
+
+def looks_like_nucleotides(tokens: Tokens, symbols: dict[int, Any]) -> bool:
+    """Whether all four bases occur and, apart from N and gaps, hardly anything else."""
+    folded, gaps = fold_nucleotides(symbols)
+    bases = {code: base for code, base in folded.items() if base in {"A", "C", "G", "T"}}
+    telling = [code for code in symbols if code not in gaps and symbols[code] not in {"N", "n"}]
+    n_bases, n_telling = tokens.counts[list(bases)].sum(), tokens.counts[telling].sum()
+    return len(set(bases.values())) == 4 and bool(n_bases >= 0.9 * n_telling)
+
+
+def encode(
+    tokens: Tokens, symbols: dict[int, Any], gaps: list[int], alphabet: np.ndarray
+) -> Sequences:
+    """Code the tokens in the alphabet, with gaps and trailing missing values dropped."""
+    missing, unseen, gap = len(alphabet) + np.arange(3)
+    index = {symbol: position for position, symbol in enumerate(alphabet.tolist())}
+    lookup = np.full(len(tokens.values), missing, dtype=np.int32)
+    lookup[list(symbols)] = [index.get(symbol, unseen) for symbol in symbols.values()]
+    lookup[gaps] = gap
+    coded = np.empty(len(tokens.codes), dtype=np.int32)
+    for block in even_chunks(len(coded), BLOCK):
+        lookup.take(tokens.codes[block], out=coded[block], mode="clip")
+
+    starts, present = tokens.string_starts, set(lookup[tokens.counts > 0].tolist())
+    if gap in present:
+        coded, starts = _drop(coded, starts, np.flatnonzero(coded == gap))
+    if missing in present:
+        coded, starts = _drop(coded, starts, _trailing(np.flatnonzero(coded == missing), starts))
+
+    bounds = starts[tokens.sample_starts]
+    n_known, n_unseen = np.diff(bounds), np.zeros(len(bounds) - 1, dtype=np.int64)
+    if present & {missing, unseen}:
+        unknown = np.flatnonzero(coded >= missing)
+        n_known -= np.diff(np.searchsorted(unknown, bounds))
+        n_unseen = np.diff(starts_of(coded[unknown] == unseen)[np.searchsorted(unknown, bounds)])
+        coded[unknown] = missing
+    return Sequences(
+        coded, starts, tokens.sample_starts, len(alphabet), n_known, n_unseen, tokens.is_set
+    )
+
+
+def _trailing(positions: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """Those of the sorted positions that run without a break to the end of their string."""
+    stops = starts[np.searchsorted(starts, positions, side="right")]
+    n_left = np.searchsorted(positions, stops) - np.arange(len(positions))
+    return positions[n_left == stops - positions]
+
+
+def _drop(
+    coded: np.ndarray, starts: np.ndarray, positions: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    if not len(positions):
+        return coded, starts
+    return np.delete(coded, positions), starts - np.searchsorted(positions, starts)

@@ -1,0 +1,77 @@
+"""The two shapes of input that ``alphabet="auto"`` refuses to guess about."""
+
+from typing import Any
+
+import numpy as np
+
+from .tokens import Tokens
+
+# Fewer tokens than this are often all different by chance.
+ENOUGH_TOKENS = 20
+NEARLY_ALL = 0.9
+AS_IS = 'If these really are the symbols, pass alphabet="as-is".'
+
+
+def refuse_ambiguous(tokens: Tokens, symbols: dict[int, Any]) -> None:
+    """Check the tokens, whose observed codes are given with their symbols."""
+    _refuse_sequences_as_tokens(tokens, symbols)
+    lengths = np.diff(tokens.string_starts)
+    if lengths.min() == lengths.max() > 1:
+        table = tokens.codes.reshape(len(lengths), -1)
+        _refuse_identifier_column(tokens, table, symbols)
+        for code, symbol in symbols.items():
+            if isinstance(symbol, int) and symbol in (0, -1):
+                _refuse_padding(tokens, table, code, symbol)
+
+
+def _refuse_sequences_as_tokens(tokens: Tokens, symbols: dict[int, Any]) -> None:
+    words = {code: symbol for code, symbol in symbols.items() if isinstance(symbol, str)}
+    lengths = np.array([len(word) for word in words.values()])
+    if not words or lengths.max() == 1:
+        return
+    counts = tokens.counts[list(words)]
+    n_tokens = tokens.counts[list(symbols)].sum()
+    mostly_once = (counts == 1).sum() >= NEARLY_ALL * n_tokens and n_tokens >= ENOUGH_TOKENS
+    # A sequence column beside a column of labels or ids makes up nearly all of the text.
+    long_once = lengths[(counts == 1) & (lengths >= 30)].sum() >= 0.8 * (lengths @ counts)
+    letters = set().union(*words.values())
+    few_letters = len(letters) <= 6 and len(words) > len(letters) and len(set(lengths)) >= 3
+    if mostly_once or long_once or few_letters:
+        code = list(words)[lengths.argmax()]
+        raise ValueError(
+            f"The tokens of X look like whole sequences or ids, such as {words[code][:40]!r} in "
+            f"X[{tokens.first_sample_with(code)}]. Select only the column of sequences, or wrap "
+            f"each set of sequences in SequenceSet. {AS_IS}"
+        )
+
+
+def _refuse_identifier_column(tokens: Tokens, table: np.ndarray, symbols: dict[int, Any]) -> None:
+    once = np.zeros(len(tokens.values), dtype=bool)
+    once[list(symbols)] = tokens.counts[list(symbols)] == 1
+    if len(table) < ENOUGH_TOKENS or once.sum() < len(table) / 2:
+        return
+    shares = once[table].mean(axis=0)
+    column = int(shares.argmax())
+    distinct = len(np.unique(table[:, column])) == len(table)
+    if distinct and shares[column] >= 0.5 and shares.min() < 0.1:
+        raise ValueError(
+            f"Column {column} of X differs in every row, so it looks like ids or whole sequences, "
+            f"not symbols. Drop the id column, or select only the column of sequences. {AS_IS}"
+        )
+
+
+def _refuse_padding(tokens: Tokens, table: np.ndarray, code: int, symbol: int) -> None:
+    for side, rows in {"end": table, "start": table[:, ::-1]}.items():
+        padded = rows[:, -1] == code
+        if padded.sum() < max(2, 0.1 * len(table)):
+            continue
+        marks = rows[padded] == code
+        runs = marks.sum(axis=1)
+        only_at_end = runs.sum() == tokens.counts[code] and (marks[:, 1:] >= marks[:, :-1]).all()
+        # The same run in every row is a marker, not padding.
+        if only_at_end and not (padded.all() and runs.min() == runs.max()):
+            raise ValueError(
+                f"{symbol} occurs only in runs at the {side} of rows, first in "
+                f"X[{tokens.first_sample_with(code)}], so it looks like padding. If it is, pass "
+                f"missing_values={symbol}. {AS_IS}"
+            )

@@ -1,0 +1,97 @@
+"""The boundary at which sequence estimators take their input."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+from sklearn.utils import Tags
+
+from .._parameters import Rule, one_of
+from .alphabet import (
+    as_alphabet,
+    encode,
+    fold_nucleotides,
+    looks_like_nucleotides,
+    observed_symbols,
+    sort_symbols,
+)
+from .ambiguity import refuse_ambiguous
+from .sequences import Sequences
+from .tokens import Tokens, tokenize
+
+
+def _is_symbol_list(value: Any) -> bool:
+    listed = isinstance(value, list | tuple | range | set | frozenset | np.ndarray)
+    return listed and all(isinstance(symbol, Hashable) for symbol in value)
+
+
+SEQUENCE_RULES = {
+    "alphabet": one_of("auto", "as-is") | Rule("a list of symbols", _is_symbol_list),
+    "missing_values": Rule("a symbol", lambda value: isinstance(value, Hashable))
+    | Rule("a list of symbols", _is_symbol_list),
+}
+
+
+class SequenceReader:
+    """Mixin for estimators with the parameters ``alphabet`` and ``missing_values``."""
+
+    alphabet: Any
+    missing_values: Any
+    alphabet_: np.ndarray
+    is_nucleotide_: bool
+
+    def _read_training(self, X: Any) -> Sequences:
+        """Learn ``alphabet_`` from ``X``, and return ``X`` coded in it."""
+        tokens = tokenize(X)
+        symbols = observed_symbols(tokens, self.missing_values)
+        guessing = isinstance(self.alphabet, str) and self.alphabet == "auto"
+        self.is_nucleotide_ = guessing and looks_like_nucleotides(tokens, symbols)
+        if not symbols:
+            raise ValueError("X holds no observed symbol: every sample is empty or all missing.")
+        if guessing and not self.is_nucleotide_:
+            refuse_ambiguous(tokens, symbols)
+        if tokens.table_width is not None:
+            self.n_features_in_ = tokens.table_width
+        if isinstance(self.alphabet, set | frozenset):
+            return self._encode_training(tokens, sort_symbols(self.alphabet))
+        return self._encode_training(
+            tokens, [] if isinstance(self.alphabet, str) else self.alphabet
+        )
+
+    def _read_more_training(self, X: Any) -> Sequences:
+        """Code a later batch, whose new symbols join the end of ``alphabet_``."""
+        return self._encode_training(tokenize(X), self.alphabet_)
+
+    def _read(self, X: Any) -> Sequences:
+        """Code ``X`` in the fitted alphabet."""
+        tokens = tokenize(X)
+        return encode(tokens, *self._symbols(tokens), self.alphabet_)
+
+    def _symbols(self, tokens: Tokens) -> tuple[dict[int, Any], list[int]]:
+        symbols = observed_symbols(tokens, self.missing_values)
+        return fold_nucleotides(symbols) if self.is_nucleotide_ else (symbols, [])
+
+    def _encode_training(self, tokens: Tokens, known: Any) -> Sequences:
+        symbols, gaps = self._symbols(tokens)
+        new = set(symbols.values()).difference(known)
+        if new and not isinstance(self.alphabet, str):
+            code = next(code for code, symbol in symbols.items() if symbol in new)
+            raise ValueError(
+                f"X[{tokens.first_sample_with(code)}] holds {symbols[code]!r}, which is not in "
+                "alphabet; add it there, or to missing_values."
+            )
+        self.alphabet_ = as_alphabet([*known, *sort_symbols(new)])
+        return encode(tokens, symbols, gaps, self.alphabet_)
+
+    def _read_like(self, other: "SequenceReader") -> None:
+        """Read input as another, fitted estimator does."""
+        self.alphabet, self.missing_values = other.alphabet, other.missing_values
+        self.alphabet_, self.is_nucleotide_ = other.alphabet_, other.is_nucleotide_
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()  # type: ignore[misc]
+        tags.input_tags.categorical = True
+        tags.input_tags.allow_nan = True
+        if tags.transformer_tags is not None:
+            tags.transformer_tags.preserves_dtype = ["float64"]
+        return tags

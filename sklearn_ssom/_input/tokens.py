@@ -1,0 +1,260 @@
+"""Flattening the containers that users hold sequences in, before any alphabet applies."""
+
+import itertools
+from collections.abc import Iterable, Mapping, Set
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from .._work import even_chunks
+from .sequences import starts_of
+
+BLOCK = 2**20
+
+
+class SequenceSet:
+    """One sample that consists of several sequences from the same source.
+
+    Parameters
+    ----------
+    sequences : iterable
+        Strings, or lists or arrays of tokens. Each starts afresh, and their order is irrelevant.
+
+    Examples
+    --------
+    >>> X = [SequenceSet(["ACCB", "BCC"]), SequenceSet(["AAB", "AB", "A"])]
+    """
+
+    # It is iterable but cannot be indexed, so NumPy and pandas keep it as a single item.
+    def __init__(self, sequences: Iterable[Any]) -> None:
+        if isinstance(sequences, str | bytes):
+            raise TypeError(f"SequenceSet takes a list of sequences; write [{sequences[:20]!r}].")
+        self.sequences = list(sequences)
+
+    def __len__(self) -> int:
+        return len(self.sequences)
+
+    def __iter__(self) -> Any:
+        return iter(self.sequences)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, SequenceSet) and [*map(list, self)] == [*map(list, other)]
+
+    def __repr__(self) -> str:
+        more = f" and {len(self) - 3} more" if len(self) > 3 else ""
+        return f"SequenceSet({self.sequences[:3]!r}{more})"
+
+
+@dataclass(frozen=True, eq=False)
+class Tokens:
+    """All tokens of all samples, as codes into a list of values, which may hold unused ones."""
+
+    codes: np.ndarray
+    values: list[Any]
+    string_starts: np.ndarray
+    sample_starts: np.ndarray
+    is_set: np.ndarray
+    table_width: int | None  # set if X was a table with a row for each sequence
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        """How often each value occurs."""
+        counts = np.zeros(len(self.values), dtype=np.int64)
+        for block in even_chunks(len(self.codes), BLOCK):
+            counts += np.bincount(self.codes[block], minlength=len(counts))
+        return counts
+
+    def first_sample_with(self, code: int) -> int:
+        string = np.searchsorted(self.string_starts, np.argmax(self.codes == code), side="right")
+        return int(np.searchsorted(self.sample_starts, string - 1, side="right") - 1)
+
+
+def is_blank(value: Any) -> bool:
+    """Whether a value is None, NaN, the empty string, or pandas' NA or NaT."""
+    if isinstance(value, str | bytes):
+        return not value
+    if isinstance(value, Real):
+        return bool(value != value)
+    return value is None or type(value).__name__ in {"NAType", "NaTType", "MaskedConstant"}
+
+
+def tokenize(X: Any) -> Tokens:
+    """Flatten ``X``, of which each item is one sample."""
+    samples = _as_samples(X)
+    is_set = np.zeros(len(samples), dtype=bool)
+    sample_starts = np.arange(len(samples) + 1)
+    if isinstance(samples, np.ndarray):
+        width = samples.shape[1]
+        return Tokens(
+            *_code_array(samples.ravel()), sample_starts * width, sample_starts, is_set, width
+        )
+
+    strings, kinds = samples, set(map(type, samples))
+    if kinds != {str} and not (kinds == {np.ndarray} and all(map(_is_flat_array, samples))):
+        try:
+            if kinds <= {list, tuple}:
+                return Tokens(*_code_tokens(samples), _starts(samples), sample_starts, is_set, None)
+        except TypeError:
+            pass  # some item is unhashable: these are sets, or the error is found below
+        groups = [_strings_of(sample, index) for index, sample in enumerate(samples)]
+        is_set = np.array([is_group for _, is_group in groups])
+        sample_starts = _starts([group for group, _ in groups])
+        strings = [string for group, _ in groups for string in group]
+        kinds = {type(string) for string in strings if len(string)}
+
+    filled = strings if all(map(len, strings)) else [string for string in strings if len(string)]
+    if kinds == {str}:
+        coded = _code_text("".join(filled))
+    elif kinds == {np.ndarray} and _share_a_kind(filled):
+        coded = _code_array(np.concatenate(filled))
+    else:
+        coded = _code_tokens(filled)
+    return Tokens(*coded, _starts(strings), sample_starts, is_set, None)
+
+
+def _starts(items: list[Any]) -> np.ndarray:
+    return starts_of(np.fromiter(map(len, items), np.int64, len(items)))
+
+
+def _is_flat_array(array: np.ndarray) -> bool:
+    return array.ndim == 1 and array.dtype.kind != "O"
+
+
+def _share_a_kind(arrays: list[np.ndarray]) -> bool:
+    return len({dtype.kind for dtype in {array.dtype for array in arrays}}) == 1
+
+
+def _is_biopython(value: Any) -> bool:
+    return type(value).__module__.startswith("Bio.")
+
+
+def _is_container(value: Any) -> bool:
+    """Whether a value holds tokens and cannot be one. A tuple can be either."""
+    return isinstance(value, list | SequenceSet) or np.ndim(value) > 0 or _is_biopython(value)
+
+
+def _as_samples(X: Any) -> list[Any] | np.ndarray:
+    """A list of samples, or a 2-D array with a sequence in each row."""
+    if sparse.issparse(X):
+        raise TypeError("A sparse matrix cannot hold sequences; pass a list or a dense array.")
+    if isinstance(X, str | bytes | SequenceSet) or type(X).__name__ in {"Seq", "SeqRecord"}:
+        raise ValueError("X is a single sample, but must be a list of samples; pass [X].")
+    if isinstance(X, np.ma.MaskedArray):
+        X = np.where(np.ma.getmaskarray(X), None, X.data)
+    if hasattr(X, "__array__") and not _is_biopython(X):
+        X = np.asarray(X)
+    if isinstance(X, Mapping | Set) or not np.iterable(X):
+        raise ValueError(
+            f"X must be a list, array, Series or DataFrame of samples; got {type(X).__name__}."
+        )
+    if not isinstance(X, np.ndarray) or X.ndim != 2:
+        samples = X.tolist() if isinstance(X, np.ndarray) and X.ndim == 1 else list(X)
+    elif X.shape[1] == 1 and X.dtype.kind in "OUST" and not _holds_numbers(X[:, 0]):
+        samples = X[:, 0].tolist()
+    elif X.shape[1] == 0:
+        raise ValueError(f"X has 0 feature(s) (shape={X.shape}) while a minimum of 1 is required.")
+    else:
+        samples = X
+    if len(samples) == 0:
+        raise ValueError("X holds 0 samples; at least one is required.")
+    return samples
+
+
+def _holds_numbers(column: np.ndarray) -> bool:
+    return isinstance(next(itertools.filterfalse(is_blank, column), None), Real)
+
+
+def _strings_of(sample: Any, index: int) -> tuple[list[Any], bool]:
+    """The strings of a sample, and whether it is a set."""
+    if not isinstance(sample, SequenceSet):
+        sample = _as_string(sample, index)
+        if isinstance(sample, str) or (isinstance(sample, np.ndarray) and _is_flat_array(sample)):
+            return [sample], False
+        first = next(itertools.filterfalse(is_blank, sample), None)
+        if isinstance(first, tuple) or not _is_container(first):
+            return [_hashable(sample, index)], False
+    return [_hashable(_as_string(string, index), index) for string in sample], True
+
+
+def _as_string(value: Any, index: int) -> Any:
+    """A str, list, tuple or array for one sequence."""
+    if isinstance(value, str):
+        return str(value)
+    if isinstance(value, list | tuple):
+        return value
+    if isinstance(value, bytes | bytearray):
+        return value.decode("latin-1")
+    if _is_biopython(value):
+        return str(getattr(value, "seq", value))
+    if is_blank(value):
+        return ""
+    if isinstance(value, Mapping | Set):
+        raise ValueError(
+            f"X[{index}] holds a {type(value).__name__}, which is not a sequence; pass a list, or "
+            "a SequenceSet for several sequences from one source."
+        )
+    if not np.iterable(value):
+        raise ValueError(
+            f"X[{index}] holds {value!r} where a sequence is expected. Reshape your data so that "
+            "each item of X is a whole sequence; for a single sequence, pass [X]."
+        )
+    if hasattr(value, "__array__") and not isinstance(value, np.ma.MaskedArray):
+        array = np.asarray(value)
+        return array[:, 0] if array.ndim == 2 and array.shape[1] == 1 else array
+    return list(value)
+
+
+def _hashable(string: Any, index: int) -> Any:
+    if isinstance(string, str) or (isinstance(string, np.ndarray) and _is_flat_array(string)):
+        return string
+    try:
+        hash(tuple(string))
+    except TypeError as error:
+        raise TypeError(
+            f"X[{index}] holds an item that cannot be a symbol ({error}); each symbol in the "
+            "argument must be a string, a number or another hashable value."
+        ) from None
+    return string
+
+
+def _code_text(text: str) -> tuple[np.ndarray, list[Any]]:
+    if text.isascii():
+        return np.frombuffer(text.encode("ascii"), np.uint8), list(map(chr, range(128)))
+    points = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
+    used = np.zeros(points.max() + 1, dtype=bool)
+    used[points] = True
+    return (np.cumsum(used, dtype=np.int32) - 1)[points], list(map(chr, np.flatnonzero(used)))
+
+
+def _code_array(array: np.ndarray) -> tuple[np.ndarray, list[Any]]:
+    if array.dtype.kind == "c":
+        raise ValueError("Complex data not supported; X must hold symbols.")
+    if array.dtype.kind in "OT":
+        try:
+            return _code_tokens([array.tolist()])
+        except TypeError as error:
+            raise TypeError(
+                f"A cell of X cannot be a symbol ({error}). Select the one column that holds the "
+                "sequences; otherwise each argument must be a string or a number."
+            ) from None
+    if array.dtype.kind in "iu" and len(array):
+        low, high = int(array.min()), int(array.max())
+        if low >= 0 and high < 256 and array.dtype != np.uint64:
+            return array, list(range(high + 1))
+        if high - low < min(len(array), 2**16) and high < 2**63:
+            codes = np.subtract(array, low, dtype=np.int64, casting="unsafe")
+            return codes, list(range(low, high + 1))
+    values = np.unique(array)
+    return np.searchsorted(values, array), values.tolist()
+
+
+def _code_tokens(strings: list[Any]) -> tuple[np.ndarray, list[Any]]:
+    flat = list(itertools.chain.from_iterable(strings))
+    index = {token: code for code, token in enumerate(dict.fromkeys(flat))}
+    if any(map(_is_biopython, index)):
+        raise TypeError("Biopython sequences are not tokens")
+    return np.fromiter(map(index.__getitem__, flat), np.int32, len(flat)), list(index)

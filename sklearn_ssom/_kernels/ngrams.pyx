@@ -1,0 +1,47 @@
+"""Counting the n-grams of a vocabulary."""
+
+from libc.stdint cimport int32_t, int64_t
+
+import numpy as np
+
+
+def count_ngrams(sequences, const int32_t[::1] unigrams, const int32_t[:, ::1] extensions, int order):
+    """Each sample's n-gram counts, as (data, indices, indptr) of CSR rows.
+
+    ``unigrams[symbol]`` is a column, and ``extensions[column, unigram]`` is the column of that
+    n-gram with one more symbol. The last row of ``extensions`` stands for "not in the vocabulary".
+    """
+    cdef const int32_t[::1] symbols = sequences.symbols
+    cdef const int64_t[::1] string_starts = sequences.string_starts
+    cdef const int64_t[::1] sample_starts = sequences.sample_starts
+    cdef int32_t absent = extensions.shape[0] - 1, outside = extensions.shape[1] - 1
+    capacity = int(np.minimum(sequences.lengths * order, absent).sum()) + 2
+    arrays = np.empty(capacity), np.empty(capacity, np.int32), np.zeros(len(sequences) + 1, np.int32)
+    cdef double[::1] data = arrays[0]
+    cdef int32_t[::1] indices = arrays[1], indptr = arrays[2]
+    cdef int64_t[::1] counts = np.zeros(absent + 1, np.int64)
+    cdef int32_t[::1] ending = np.empty(order, np.int32)  # columns of the n-grams that end here
+    cdef Py_ssize_t sample, string, t, k, entry, size = 0
+    cdef int32_t unigram, column
+    counts[absent] = 1  # so that it never looks new
+    with nogil:
+        for sample in range(sample_starts.shape[0] - 1):
+            for string in range(sample_starts[sample], sample_starts[sample + 1]):
+                for k in range(order):
+                    ending[k] = absent
+                for t in range(string_starts[string], string_starts[string + 1]):
+                    unigram = unigrams[symbols[t]]
+                    for k in range(order - 1, -1, -1):
+                        if k:
+                            column = extensions[ending[k - 1], min(unigram, outside)]
+                        else:
+                            column = unigram
+                        ending[k] = column
+                        indices[size] = column
+                        size += counts[column] == 0
+                        counts[column] += 1
+            for entry in range(indptr[sample], size):
+                data[entry] = counts[indices[entry]]
+                counts[indices[entry]] = 0
+            indptr[sample + 1] = size
+    return arrays[0][:size], arrays[1][:size], arrays[2]

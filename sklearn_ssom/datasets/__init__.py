@@ -1,0 +1,6 @@
+"""Bundled sequences, and generators with known answers."""
+
+from ._bundled import load_genomes, load_proteins
+from ._hmm_sequences import make_hmm_sequences
+
+__all__ = ["load_genomes", "load_proteins", "make_hmm_sequences"]

@@ -1,0 +1,137 @@
+"""Sequences as vectors of n-gram frequencies."""
+
+import itertools
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from .._base import Estimator, atomic
+from .._input.reader import SEQUENCE_RULES, SequenceReader
+from .._input.sequences import Sequences
+from .._parameters import AUTO, integer, one_of
+from .._work import weighted_chunks
+from ._ngrams import PooledCounter, PositionalCounter, commonest_ngrams
+
+MAX_POSITIONAL_SLOTS = 1_000_000
+
+FREQUENCY_RULES = {
+    "frequency": one_of("pooled", "positional"),
+    "ngram_length": integer(1, 12) | AUTO,
+    "max_ngrams": integer(1, 10_000),
+}
+
+
+class FrequencyVectorizer(SequenceReader, TransformerMixin, Estimator):
+    """Turn each sample into a sparse vector of n-gram frequencies.
+
+    Parameters
+    ----------
+    frequency : {"pooled", "positional"}, default="pooled"
+        "pooled" counts n-grams wherever they stand, and a sample's vector sums to one.
+        "positional" is Niina's (2016) vector: for each position, a slot for each lone symbol and
+        each pair, averaged over the sample's strings. It suits short, aligned strings; positions
+        past the longest training string are ignored.
+    ngram_length : int or "auto", default="auto"
+        Longest pooled n-gram. "auto" is 3 for up to six symbols, and 2 for more.
+    max_ngrams : int, default=2000
+        Keep only this many of the commonest pooled n-grams.
+    alphabet, missing_values
+        As in :class:`~sklearn_ssom.DiscreteHMM`. N-grams with a missing symbol are skipped.
+
+    Attributes
+    ----------
+    alphabet_ : ndarray of shape (n_symbols,)
+    """
+
+    _rules: ClassVar = SEQUENCE_RULES | FREQUENCY_RULES
+
+    def __init__(
+        self,
+        frequency: str = "pooled",
+        *,
+        ngram_length: int | str = "auto",
+        max_ngrams: int = 2000,
+        alphabet: Any = "auto",
+        missing_values: Any = None,
+    ) -> None:
+        self.frequency = frequency
+        self.ngram_length = ngram_length
+        self.max_ngrams = max_ngrams
+        self.alphabet = alphabet
+        self.missing_values = missing_values
+
+    @atomic
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn the alphabet and the columns."""
+        self._choose_columns(self._read_training(X))
+        return self
+
+    def _fit_like(self, owner: SequenceReader, sequences: Sequences) -> Self:
+        """Fit on sequences that another estimator has read."""
+        self._read_like(owner)
+        self._choose_columns(sequences)
+        return self
+
+    def _choose_columns(self, sequences: Sequences) -> None:
+        n_symbols = sequences.n_symbols
+        self._vocabulary_: np.ndarray | None = None
+        if self.frequency == "pooled":
+            order = (
+                (3 if n_symbols <= 6 else 2) if self.ngram_length == "auto" else self.ngram_length
+            )
+            self._vocabulary_ = commonest_ngrams(sequences, int(order), self.max_ngrams)
+            return
+        self._positional_shape_ = max(1, int(np.diff(sequences.string_starts).max()) - 1), n_symbols
+        n_slots = self._counter().n_features
+        if n_slots > MAX_POSITIONAL_SLOTS:
+            raise ValueError(
+                f'frequency="positional" needs {n_slots:,} columns for these strings and symbols, '
+                f'and the limit is {MAX_POSITIONAL_SLOTS:,}; use frequency="pooled".'
+            )
+
+    def _add_columns(self, sequences: Sequences) -> np.ndarray:
+        """Take in a later batch's n-grams while there is room; return where the old columns went."""
+        old = self._vocabulary_
+        if old is None or len(old) >= self.max_ngrams:
+            return np.arange(self._counter().n_features)
+        known = set(map(tuple, old.tolist()))
+        found = commonest_ngrams(sequences, old.shape[1], self.max_ngrams)
+        is_new = np.array([tuple(row) not in known for row in found.tolist()], dtype=bool)
+        joined = np.vstack([old, found[is_new]])[: self.max_ngrams]
+        order = np.argsort((joined >= 0).sum(axis=1), kind="stable")
+        self._vocabulary_ = joined[order]
+        return np.argsort(order)[: len(old)]
+
+    def _counter(self) -> PooledCounter | PositionalCounter:
+        if self._vocabulary_ is None:
+            return PositionalCounter(*self._positional_shape_)
+        return PooledCounter(self._vocabulary_, len(self.alphabet_))
+
+    def transform(self, X: Any) -> sparse.csr_matrix:
+        """Return the frequency vectors."""
+        check_is_fitted(self)
+        return self._vectorize(self._read(X))
+
+    def _vectorize(self, sequences: Sequences) -> sparse.csr_matrix:
+        count = self._counter()
+        blocks = [count(sequences[rows]) for rows in weighted_chunks(sequences.lengths + 1, 2**22)]
+        vectors = sparse.vstack(blocks, format="csr")
+        vectors.sort_indices()
+        return vectors
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Return the n-gram of each column; positional ones end in ``@`` and their position."""
+        check_is_fitted(self)
+        symbols = [str(symbol) for symbol in self.alphabet_]
+        glue = "" if all(len(symbol) == 1 for symbol in symbols) else " "
+        if self._vocabulary_ is not None:
+            names = [glue.join(symbols[c] for c in row if c >= 0) for row in self._vocabulary_]
+        else:
+            n_positions, n_symbols = self._positional_shape_
+            singles = symbols[:n_symbols]
+            slots = [*singles, *map(glue.join, itertools.product(singles, repeat=2))]
+            names = [f"{slot}@{position}" for position in range(n_positions) for slot in slots]
+        return np.array(names, dtype=object)

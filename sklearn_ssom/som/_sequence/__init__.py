@@ -1,0 +1,1 @@
+"""Maps whose nodes are HMMs, and the clusterer built on them."""

@@ -56,13 +56,17 @@ class Trainer:
         return np.array(tables[np.argmax(weights @ log_likelihoods)], dtype=float, order="C")
 
     def polish(
-        self, table: np.ndarray, sequences: Sequences, weights: np.ndarray, n_steps: int
+        self, table: np.ndarray, sequences: Sequences, weights: np.ndarray, n_steps: int, tol: float
     ) -> np.ndarray:
-        """Train one model further."""
-        for step in range(n_steps):
+        """Train one model further, until a step gains less than ``tol`` per symbol."""
+        reached, enough = -np.inf, tol * (weights @ sequences.lengths)
+        for step in range(1, n_steps + 1):
             counts = np.zeros_like(table)
-            simd.exact_pass(table, sequences, counts, weights)
-            table = self._advance(table, counts, overshoot=step < n_steps - 1)
+            total = weights @ simd.exact_pass(table, sequences, counts, weights)
+            done = step == n_steps or total - reached < enough
+            table, reached = self._advance(table, counts, overshoot=not done), total
+            if done:
+                break
         return table
 
     def _advance(self, tables: np.ndarray, counts: np.ndarray, overshoot: bool) -> np.ndarray:

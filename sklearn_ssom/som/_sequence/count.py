@@ -2,52 +2,69 @@
 
 import numpy as np
 from scipy.optimize import isotonic_regression
+from scipy.special import entr
 
 from .merge_path import Mixture
 
 # A parameter counts half once this many observations bear on it; before that the prior holds it.
-HALF_COUNT = 200.0
-PRICE_PER_PARAMETER = 0.5
-PRICE_PER_CLUSTER = 3.0
+HALF_COUNT = 100.0
+# The price of a parameter is this many times what one gains in needless splits, within bounds.
+NOISE_MARGIN, LOWEST_PRICE, AIC_PRICE = 2.0, 0.3, 1.0
+N_NEEDLESS_SPLITS = 7
+PRICE_PER_CLUSTER = 2.0
+ENTROPY_WEIGHT = 0.1
 # Above this dispersion, the groups are taken not to be exact HMMs.
 OVERDISPERSED = 1.5
-# A clear gap between the gains of real splits and those that follow.
-ELBOW_RATIO = 3.0
+# How far the gains must fall for a gap. None lies below a share of the first split's gain.
+ELBOW_RATIO, NEGLIGIBLE_SHARE = 2.5, 0.02
 
 
 def criterion(path: list[Mixture], lengths: np.ndarray, background: np.ndarray) -> np.ndarray:
     """A penalised negative log-likelihood for 1, 2, ... clusters; lower is better.
 
-    Like AIC, it charges for each parameter that the data determine. Real groups vary more than an
-    HMM does, so splitting them always gains something. For such data the price of a cluster rises
-    into the gap where the gains fall to that background level.
+    It charges for each parameter that the data determine. AIC's price merges too far, so the price
+    is read off the path itself, from the splits just beyond AIC's choice.
     """
-    penalties = np.array([_penalty(mixture, lengths, background) for mixture in path])
-    totals = np.array([mixture.total() for mixture in path])
-    values = penalties - totals
+    losses = PRICE_PER_CLUSTER * np.arange(len(path)) - [mixture.total() for mixture in path]
+    sizes = np.array([_effective_parameters(mixture, lengths, background) for mixture in path])
+    needless = slice(int((losses + AIC_PRICE * sizes).argmin()), None)
+    gains = PRICE_PER_CLUSTER - np.diff(losses[needless])[:N_NEEDLESS_SPLITS]
+    added = np.diff(sizes[needless])[:N_NEEDLESS_SPLITS]
+    noise = np.median(gains) / max(added.mean(), 1e-3) if len(gains) else AIC_PRICE
+    penalties = np.clip(NOISE_MARGIN * noise, LOWEST_PRICE, AIC_PRICE) * sizes
+    values = losses + penalties
     best = int(values.argmin())
-    finest = path[max(1, len(path) // 2) :]
-    if (
-        best == 0
-        or np.median([_dispersion(mixture, lengths) for mixture in finest]) < OVERDISPERSED
-    ):
+    if best == 0:
         return values
 
-    price = penalties[best] / (best + 1)
-    gains = np.maximum(isotonic_regression(-np.diff(values), increasing=False).x, 0) + 2 * price
-    gains = np.append(gains, gains[-1])[: best + 1]
-    ratios = gains[:-1] / gains[1:]
+    finer = path[len(path) // 2 :]
+    if np.median([_dispersion(mixture, lengths) for mixture in finer]) > OVERDISPERSED:
+        price = sizes[best] / (best + 1) + PRICE_PER_CLUSTER
+        return values + _elbow_surcharge(-np.diff(values), best, price) * np.arange(len(path))
+    # Several imperfect fits of one source gain a little too, but cannot tell its samples apart.
+    values[0] -= penalties[0] / 2 + ENTROPY_WEIGHT * entr(path[best].memberships()).sum()
+    return values
+
+
+def _elbow_surcharge(gains: np.ndarray, n_gains: int, price: float) -> float:
+    """An extra price per cluster that lies in the last clear gap between the gains of splits.
+
+    Real groups vary more than an HMM does, so splitting them always gains something.
+    """
+    gains = np.maximum(isotonic_regression(gains, increasing=False).x, 0)
+    gains = np.append(gains, [gains[-1]] * 3)
+    negligible = max(price, NEGLIGIBLE_SHARE * gains[0])
+    following = np.convolve(gains[1:], np.ones(3) / 3, mode="valid")[:n_gains]
+    ratios = (gains[:n_gains] + negligible) / (following + negligible)
     elbow = np.flatnonzero(ratios >= min(ELBOW_RATIO, ratios.max()))[-1]
-    surcharge = np.sqrt(gains[elbow] * gains[elbow + 1]) - 2 * price
-    return values + surcharge * np.arange(1, len(path) + 1)
+    return float(gains[elbow] + gains[elbow + 1]) / 2
 
 
-def _penalty(mixture: Mixture, lengths: np.ndarray, background: np.ndarray) -> float:
+def _effective_parameters(mixture: Mixture, lengths: np.ndarray, background: np.ndarray) -> float:
     n_states = mixture.tables.shape[2]
     per_state = mixture.weights[:, None] * lengths.sum() / n_states
     counts = per_state * np.concatenate([np.full(n_states, 1 / n_states), background])
-    n_parameters = n_states * (counts / (counts + HALF_COUNT)).sum()
-    return PRICE_PER_PARAMETER * n_parameters + PRICE_PER_CLUSTER * len(counts)
+    return float(n_states * (counts / (counts + HALF_COUNT)).sum())
 
 
 def _dispersion(mixture: Mixture, lengths: np.ndarray) -> float:

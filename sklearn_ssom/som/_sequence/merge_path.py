@@ -20,7 +20,9 @@ TRANSITION_PRIOR, EMISSION_PRIOR = 2.0, 1.0
 N_TRIAL_MERGES = 3
 N_STARTS = 8
 SEARCH_SYMBOLS, SEARCH_STEPS = 8000, 15
-POLISH_SYMBOLS, POLISH_STEPS = 60_000, 3
+TRIAL_STEPS, POLISH_STEPS = 3, 20
+# Log-likelihood per sample that a step of polishing must gain.
+POLISH_TOLERANCE = 0.01
 # A model is refitted when this share of its members has changed.
 STALE_SHARE = 0.01
 
@@ -105,13 +107,16 @@ class MergePath:
         starts = np.concatenate([parents, self.trainer.random_starts(N_STARTS - len(parents))])
         budget = int(np.clip(2 * parents[0].size, SEARCH_SYMBOLS, 3 * SEARCH_SYMBOLS))
         excerpt = self.trainer.excerpt(self.sequences, members, budget)
-        return self._polish(self.trainer.search(starts, *excerpt, SEARCH_STEPS), members)
+        table = self.trainer.search(starts, *excerpt, SEARCH_STEPS)
+        excerpt = self.trainer.excerpt(self.sequences, members, 6 * budget)
+        return self.trainer.polish(table, *excerpt, TRIAL_STEPS, 0)
 
     def _polish(self, table: np.ndarray, members: np.ndarray) -> np.ndarray:
-        excerpt = self.trainer.excerpt(
-            self.sequences, members, max(POLISH_SYMBOLS, 20 * table.size)
-        )
-        return self.trainer.polish(table, *excerpt, POLISH_STEPS)
+        """Fit until the model's own error is small beside what tells samples apart."""
+        length = self.sequences.lengths.mean()
+        budget = int(table.size * max(3 * length, 1000))
+        excerpt = self.trainer.excerpt(self.sequences, members, budget)
+        return self.trainer.polish(table, *excerpt, POLISH_STEPS, POLISH_TOLERANCE / length)
 
     def _reassign(self, mixture: Mixture, fitted_to: np.ndarray) -> Mixture:
         """One EM step of the mixture, for the models whose members have changed."""

@@ -114,11 +114,11 @@ def race(
     **params: Any,
 ) -> list[object]:
     """Time a peer, and our map at the final radius that matches the peer's quantization error."""
-    peer(X[:700])  # Imports and just-in-time compilation are not timed.
+    peer(X[:100])  # Imports and just-in-time compilation are not timed.
     results: list[Trained] = []
     peer_time = seconds(lambda: results.append(peer(X)), budget=2)
     peer_qe, peer_te = errors(results[-1], X)
-    low, high = 0.2, 2.0
+    low, high = 0.1, 3.0
     for _ in range(7):
         radius = (low * high) ** 0.5
         qe, te = errors(ours(X, radius=radius, **params), X)

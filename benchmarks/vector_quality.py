@@ -37,7 +37,9 @@ def clustering() -> str:
             GaussianMixture(k),
         )
         scores = [
-            np.mean([adjusted_rand_score(y, m.set_params(random_state=s).fit_predict(X)) for s in SEEDS])
+            np.mean(
+                [adjusted_rand_score(y, m.set_params(random_state=s).fit_predict(X)) for s in SEEDS]
+            )
             for m in models
         ]
         rows.append([name, *scores, max(scores[2:])])
@@ -75,7 +77,9 @@ def anomalies() -> str:
         rows.append([name, *np.mean(scores, axis=0)])
     rows.append(["mean", *np.mean([row[1:] for row in rows], axis=0)])
     header = ["data", "SphericalSOM", "Mahalanobis", "LocalOutlierFactor"]
-    return table("ROC area for spotting a class left out of training, mean over classes", header, rows)
+    return table(
+        "ROC area for spotting a class left out of training, mean over classes", header, rows
+    )
 
 
 def streams() -> str:
@@ -85,7 +89,10 @@ def streams() -> str:
         "blobs 20,000 x 8": (datasets.make_blobs(20_000, 8, centers=10, random_state=0)[0], 162),
         "blobs 20,000 x 32": (datasets.make_blobs(20_000, 32, centers=20, random_state=1)[0], 642),
         "uniform 20,000 x 3": (rng.random((20_000, 3)), 162),
-        "Swiss roll 20,000 x 3": (datasets.make_swiss_roll(20_000, noise=0.5, random_state=0)[0], 252),
+        "Swiss roll 20,000 x 3": (
+            datasets.make_swiss_roll(20_000, noise=0.5, random_state=0)[0],
+            252,
+        ),
     }
     rows = []
     for name, (X, n_nodes) in sets.items():
@@ -97,7 +104,9 @@ def streams() -> str:
         default, *others = (quantization_error(som, X) for som in soms)
         rows.append([name, n_nodes, *(f"{error / default - 1:+.1%}" for error in others)])
     header = ["data", "nodes", "shortcuts=False", "stream of 10", "stream of 100"]
-    return table("Quantization error against the default fit; a stream is one pass in batches", header, rows)
+    return table(
+        "Quantization error against the default fit; a stream is one pass in batches", header, rows
+    )
 
 
 def run() -> Iterator[str]:

@@ -7,7 +7,9 @@ from sklearn_ssom.grid import GeodesicGrid, PlanarGrid
 
 @pytest.mark.parametrize(("lattice", "degree"), [("hexagonal", 6), ("rectangular", 4)])
 def test_only_a_flat_grid_has_a_border(lattice, degree):
-    flat, torus = (np.bincount(PlanarGrid((6, 7), lattice, on).edges.ravel()) for on in (False, True))
+    flat, torus = (
+        np.bincount(PlanarGrid((6, 7), lattice, on).edges.ravel()) for on in (False, True)
+    )
     assert (torus == degree).all()
     assert (flat == degree).sum() >= 4 * 5
     assert flat.min() == 2
@@ -25,7 +27,8 @@ def test_positions_blend_across_the_seam():
 
 @pytest.mark.parametrize("radius", [0.5, 2, 30])
 @pytest.mark.parametrize(
-    "grid", [GeodesicGrid(42), GeodesicGrid(362), PlanarGrid((9, 20)), PlanarGrid((12, 15), toroidal=True)]
+    "grid",
+    [GeodesicGrid(42), GeodesicGrid(362), PlanarGrid((9, 20)), PlanarGrid((12, 15), toroidal=True)],
 )
 def test_smoothing_matches_the_dense_gaussian(grid, radius):
     nodes, values = np.arange(grid.n_nodes), np.random.default_rng(0).random((grid.n_nodes, 3))

@@ -11,8 +11,9 @@ from ..grid import Grid
 # Detail finer than the radius is smoothed away, so nodes this many radii apart are enough.
 STRIDE_PER_RADIUS = 4 / 3
 
-STREAM_COVERAGE = 1.0
-STREAM_FADING = 1.0
+# The widest useful radius, as a share of the greatest distance on the grid.
+WIDEST_RADIUS = 2 / 9
+# Extra passes over a batch that is the whole stream; a smaller batch gets its share of them.
 STREAM_PASSES = 8
 
 
@@ -34,8 +35,8 @@ class Nodes(Protocol):
 
 
 def shrinking_radii(grid: Grid, initial: float | str, final: float, n_steps: int) -> np.ndarray:
-    """Radii that fall by a constant ratio to ``final``; "auto" starts wide enough to order a map."""
-    start = max(final, grid.span / 4.5 if isinstance(initial, str) else initial)
+    """Radii that fall by a constant ratio to ``final``; "auto" starts at the widest useful one."""
+    start = max(final, WIDEST_RADIUS * grid.span if isinstance(initial, str) else initial)
     return np.geomspace(final, start, n_steps)[::-1]
 
 
@@ -69,8 +70,8 @@ def fit_stream(
     ``n_new`` more. The radius narrows as samples arrive, so that it always covers a few of them.
     """
     n_total = n_seen + n_new
-    radius = STREAM_COVERAGE * math.sqrt(grid.n_nodes / n_total)
-    radius = max(final_radius, min(radius, grid.span / 4.5))
+    radius = math.sqrt(grid.n_nodes / n_total)
+    radius = max(final_radius, min(radius, WIDEST_RADIUS * grid.span))
     kept = running * fading(n_seen, n_new)
     everywhere = np.arange(grid.n_nodes)
     # A batch that is a large share of the stream moves the map enough to change its own winners.
@@ -83,10 +84,10 @@ def fit_stream(
 def fading(n_seen: int, n_new: int) -> float:
     """The share of its weight that the past keeps when a batch arrives.
 
-    Early samples were assigned by a poor map. They fade as a power of their place in the stream,
-    however it is cut into batches.
+    Early samples were assigned by a poor map. Each counts in proportion to its place in the stream,
+    however that is cut into batches.
     """
-    return (n_seen / (n_seen + n_new)) ** STREAM_FADING
+    return n_seen / (n_seen + n_new)
 
 
 def _estimate(nodes: Nodes, grid: Grid, sums: Sums, targets: np.ndarray, radius: float) -> None:

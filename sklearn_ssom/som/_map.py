@@ -1,6 +1,7 @@
 """The methods that every map derives from its table of costs."""
 
 import functools
+import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, ClassVar
@@ -41,7 +42,7 @@ class BaseMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator, ABC)
 
     @abstractmethod
     def _node_distances(self, nodes: np.ndarray, others: np.ndarray, kind: str) -> np.ndarray:
-        """How much each of ``nodes`` differs from its partner in ``others``, measured by ``kind``."""
+        """How much each of ``nodes`` differs from its partner in ``others``, by ``kind``."""
 
     @abstractmethod
     def score_samples(self, X: Any) -> np.ndarray:
@@ -58,11 +59,11 @@ class BaseMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator, ABC)
         return join_rows(run_tasks(task, blocks, self.n_jobs), len(samples))
 
     def _winners(self, samples: Any) -> np.ndarray:
-        return self._reduce_costs(samples, functools.partial(np.argmin, axis=1))
+        return self._reduce_costs(samples, operator.methodcaller("argmin", axis=1))
 
     def _errors(self, samples: Any) -> np.ndarray:
         """How far each sample is from its winner, in the units of ``transform``."""
-        return self._reduce_costs(samples, functools.partial(np.min, axis=1))
+        return self._reduce_costs(samples, operator.methodcaller("min", axis=1))
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the winning node of each sample: ``transform(X).argmin(axis=1)``."""

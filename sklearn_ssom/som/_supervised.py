@@ -144,7 +144,7 @@ class SOMClassifier(ClassifierMixin, _NodePredictor):
 
 
 class SOMRegressor(RegressorMixin, _NodePredictor):
-    __doc__ = f"""Predict the mean target of the training samples that share a sample's winning node.
+    __doc__ = f"""Predict the mean target of the training samples at a sample's winning node.
 
     {_PARAMETERS}
 

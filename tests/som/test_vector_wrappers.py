@@ -31,7 +31,7 @@ def test_weighted_linkage_matches_scipy_on_repeated_points(linkage):
     "params",
     [{"linkage": linkage} for linkage in ["gaussian", *LINKAGES]]
     + [{"clusterer": model, "n_clusters": 4} for model in (KMeans(n_init=5), GaussianMixture())]
-    + [{"clusterer": AffinityPropagation()}],
+    + [{"clusterer": AffinityPropagation(damping=0.9, preference=-5000)}],
 )
 def test_separate_blobs_are_found(params):
     model = SOMClusterer(random_state=0, **params).fit(X)
@@ -43,7 +43,9 @@ def test_separate_blobs_are_found(params):
 
 def test_a_cut_equals_a_fit_at_that_count_and_leaves_the_original():
     model = SOMClusterer(random_state=0).fit(X)
-    assert_array_equal(model.cut(7).labels_, SOMClusterer(n_clusters=7, random_state=0).fit_predict(X))
+    assert_array_equal(
+        model.cut(7).labels_, SOMClusterer(n_clusters=7, random_state=0).fit_predict(X)
+    )
     assert model.n_clusters_ == 4
     assert model.score(X) > model.cut(2).score(X)
     with pytest.raises(ValueError, match="nodes that won"):
@@ -69,4 +71,6 @@ def test_well_filled_nodes_keep_their_own_mean():
     target = np.sin(X[:, 0])
     model = SOMRegressor().set_params(som__n_nodes=12).fit(X, target)
     node = model.som_.hits_.argmax()
-    assert model.node_values_[node] == pytest.approx(target[model.som_.labels_ == node].mean(), abs=0.01)
+    assert model.node_values_[node] == pytest.approx(
+        target[model.som_.labels_ == node].mean(), abs=0.01
+    )

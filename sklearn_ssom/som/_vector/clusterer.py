@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from ..._base import atomic, make_generator
 from ..._input.vectors import Vectors
-from ..._input.weights import weighted_mean
+from ..._input.weights import read_weights, weighted_mean
 from ..._parameters import AUTO, NONE, Rule, integer, one_of
 from ..._work import join_rows, one_blas_thread, require_memory
 from .._wrapper import MapWrapper
@@ -21,8 +21,8 @@ from .linkage import cut_tree, merge_tree
 from .maps import SphericalSOM, VectorMap
 from .tally import means_of
 
-# With the map's size bounded, time is linear in the number of samples.
-MAX_AUTO_NODES = 642
+# Enough to tell small data apart almost row by row, and fixed, so that time is linear in the rows.
+AUTO_NODES = 1000
 
 
 class SOMClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, MapWrapper):
@@ -31,17 +31,17 @@ class SOMClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMix
     Parameters
     ----------
     som : SphericalSOM, PlanarSOM or None, default=None
-        The map; None is ``SphericalSOM()``. A map of size "auto" gets at most about 642 nodes.
+        The map; None is ``SphericalSOM()``. A map of size "auto" gets about 1,000 nodes.
     n_clusters : int or "auto", default="auto"
         The number of clusters; "auto" takes the count with the lowest BIC.
     linkage : {"gaussian", "ward", "single", "complete", "average"}, default="gaussian"
         How nodes are grouped. Each counts for the samples that it won. "gaussian" starts from
-        Ward's clusters and refines them as a Gaussian mixture.
+        Ward's clusters and from k-means, and keeps the likeliest Gaussian mixture that EM finds.
     clusterer : estimator or None, default=None
         A scikit-learn clusterer or mixture that groups the nodes instead. With
         ``n_clusters="auto"`` it decides the count itself.
     max_clusters : int, default=30
-        The largest count that "auto" considers.
+        The largest count that "auto" considers, given four rows or more for each.
     random_state, n_jobs, verbose
         If set, they replace those of the map.
 
@@ -106,7 +106,7 @@ class SOMClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMix
         self.som_ = self._new_map()
         self.som_._check_parameters()
         wanted = 0 if isinstance(self.n_clusters, str) else self.n_clusters
-        self.som_._fit(X, sample_weight, auto_range=(min(8 * wanted, 10_000), MAX_AUTO_NODES))
+        self.som_._fit(X, sample_weight, n_auto=max(AUTO_NODES, min(8 * wanted, 10_000)))
         self._seed_ = int(make_generator(self.random_state).integers(2**31))
         with one_blas_thread:
             means, counts, variances = self._node_summaries()
@@ -115,7 +115,11 @@ class SOMClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMix
             linkage = "ward" if self.linkage == "gaussian" else self.linkage
             self._merges_ = merge_tree(np.minimum(distances, distances.T), counts, linkage)
             cloud = NodeCloud(means, counts, variances)
-            tried = range(1, min(self.max_clusters, len(means)) + 1)
+            cloud.measure_shape(self._sample_offsets(X, sample_weight, means))
+            self._cloud_shape_ = cloud.shape
+            tried = range(
+                1, min(self.max_clusters, len(means), 1 + self.som_.n_samples_seen_ // 4) + 1
+            )
             self.criterion_ = np.array([cloud.bic(cut_tree(self._merges_, k)) for k in tried])
             self._label_nodes()
         return self
@@ -137,6 +141,16 @@ class SOMClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMix
         scatters = som._squared_errors_[used] / hits - np.square(means - prototypes).sum(axis=1)
         counts = hits * (som.n_samples_seen_ / hits.sum())
         return means, counts, np.maximum(scatters, 0) / means.shape[1]
+
+    def _sample_offsets(self, X: Any, sample_weight: Any, means: np.ndarray) -> np.ndarray:
+        """How a bounded sample of the rows lies around the means of their nodes; 0 in gaps."""
+        som, samples = self.som_, self.som_._read(X)
+        weights, used = read_weights(sample_weight, len(samples)), som.hits_ > 0
+        rows = np.flatnonzero((weights > 0) & used[som.labels_])
+        size = min(len(rows), 5000, 1 + 2**22 // samples.n_features)
+        rows = np.random.default_rng(self._seed_).choice(rows, size, replace=False)
+        offsets = samples[rows].dense() - means[np.cumsum(used)[som.labels_[rows]] - 1]
+        return np.nan_to_num(offsets) * np.sqrt(weights[rows])[:, None]
 
     def _label_nodes(self) -> None:
         som, (means, counts, variances) = self.som_, self._node_summaries()
@@ -166,7 +180,9 @@ class SOMClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMix
         labels = cut_tree(self._merges_, count or int(self.criterion_.argmin()) + 1)
         if self.linkage != "gaussian":
             return labels
-        return NodeCloud(means, counts, variances).refine(labels)[0]
+        cloud = NodeCloud(means, counts, variances)
+        cloud.shape = self._cloud_shape_
+        return cloud.best_mixture(labels, self._seed_)
 
     def _run_clusterer(
         self, means: np.ndarray, counts: np.ndarray, count: int | None

@@ -4,41 +4,67 @@ import math
 
 import numpy as np
 from scipy.special import softmax
+from sklearn.cluster import KMeans
 from sklearn.utils.extmath import randomized_svd
 
-MAX_AXES = 16
+MAX_AXES = 32
+N_STARTS = 3
+# The share of the variance along each axis that keeps every covariance invertible.
+RIDGE = 1e-6
 # Each cluster's covariance is drawn toward the spread within nodes by this many samples.
 PRIOR_SAMPLES = 2.0
 
 
 class NodeCloud:
-    """Samples summarised as a round cloud at each node: a mean, a count and a variance per feature.
+    """Samples summarised as a cloud at each node: a mean, a count and a variance per feature.
 
-    Covariances are full along the leading axes of the means, and round along the others.
+    Covariances are full along the leading axes of the means, and round along the others. Along
+    the axes all clouds share one ``shape``, a covariance relative to their variance.
     """
 
     def __init__(self, means: np.ndarray, counts: np.ndarray, variances: np.ndarray) -> None:
         self.counts, self.n_samples, self.n_features = counts, counts.sum(), means.shape[1]
-        self.points = means - counts @ means / self.n_samples
-        rest = np.zeros(len(means))
+        centred = means - counts @ means / self.n_samples
         if self.n_features > MAX_AXES:
-            weighted = self.points * np.sqrt(counts)[:, None]
-            axes = randomized_svd(weighted, min(MAX_AXES, len(means)), n_iter=2, random_state=0)[2]
-            leading = self.points @ axes.T
-            rest = np.square(self.points - leading @ axes).sum(axis=1)
-            self.points = leading
-        self.n_axes = self.points.shape[1]
+            weighted, n_axes = centred * np.sqrt(counts)[:, None], min(MAX_AXES, len(means))
+            self.axes = randomized_svd(weighted, n_axes, n_iter=2, random_state=0)[2]
+        else:
+            self.axes = np.eye(self.n_features)
+        self.points, self.n_axes = centred @ self.axes.T, len(self.axes)
         self.n_rest = self.n_features - self.n_axes
+        rest = np.square(centred - self.points @ self.axes).sum(axis=1)
         self.variances = variances
         self.rest_variances = variances + rest / max(self.n_rest, 1)
-        total = counts @ np.square(self.points).mean(axis=1) / self.n_samples
-        self.prior = max(counts @ self.rest_variances / self.n_samples, 1e-6 * total, 1e-100)
+        self.shape = np.eye(self.n_axes)
+        self.spreads = counts @ np.square(self.points) / self.n_samples
+        self.spreads += 1e-12 * self.spreads.max() + 1e-100
+        self.prior = max(counts @ variances / self.n_samples, 1e-9 * self.spreads.max())
+
+    def measure_shape(self, offsets: np.ndarray) -> None:
+        """Set ``shape`` from some samples' offsets from the means of their nodes."""
+        along = offsets @ self.axes.T
+        if (total := np.square(offsets).sum() / self.n_features) > 0:
+            self.shape = along.T @ along / total
+
+    def best_mixture(self, labels: np.ndarray, seed: int) -> np.ndarray:
+        """The likeliest clusters that EM reaches from ``labels`` and from a few k-means starts."""
+        count, starts = labels.max() + 1, [labels]
+        if 1 < count < len(np.unique(self.points, axis=0)):
+            for trial in range(N_STARTS):
+                kmeans = KMeans(count, random_state=seed + trial)
+                starts.append(kmeans.fit_predict(self.points, sample_weight=self.counts))
+        return max(map(self._refine, starts), key=lambda result: result[1])[0]
 
     def bic(self, labels: np.ndarray) -> float:
-        """BIC of the samples with their labels, under round or full covariances; lower is better."""
+        """BIC of the labelled samples, under round or full covariances; lower is better."""
         sizes, _, covariances, rest = self._estimate(_memberships(labels))
-        volumes = np.linalg.slogdet(covariances)[1] + self.n_rest * np.log(rest)
         traces = np.trace(covariances, axis1=1, axis2=2) + self.n_rest * rest
+        # Drawn toward the variance of all clusters, a few close samples cannot pass for a cluster.
+        pooled = sizes @ traces / (self.n_samples * self.n_features)
+        extra = pooled * PRIOR_SAMPLES / (sizes + PRIOR_SAMPLES)
+        covariances += extra[:, None, None] * np.eye(self.n_axes)
+        traces += self.n_features * extra
+        volumes = np.linalg.slogdet(covariances)[1] + self.n_rest * np.log(rest + extra)
         families = [
             (self.n_features * np.log(traces / self.n_features), 1),
             (volumes, self.n_axes * (self.n_axes + 1) / 2 + bool(self.n_rest)),
@@ -50,7 +76,7 @@ class NodeCloud:
             for log_volumes, n_shape in families
         )
 
-    def refine(self, labels: np.ndarray) -> tuple[np.ndarray, float]:
+    def _refine(self, labels: np.ndarray) -> tuple[np.ndarray, float]:
         """Move nodes between clusters by EM, never emptying one. Also return the log-likelihood."""
         memberships, best = _memberships(labels), -np.inf
         for _ in range(60):
@@ -72,7 +98,8 @@ class NodeCloud:
         offsets = self.points - centres[:, None]
         scatters = (offsets * weights[:, :, None]).transpose(0, 2, 1) @ offsets
         prior, totals = PRIOR_SAMPLES * self.prior, sizes + PRIOR_SAMPLES
-        scatters += (weights @ self.variances + prior)[:, None, None] * np.eye(self.n_axes)
+        scatters += (weights @ self.variances + prior)[:, None, None] * self.shape
+        scatters += RIDGE * totals[:, None, None] * np.diag(self.spreads)
         rest = (weights @ self.rest_variances + prior) / totals
         return sizes, centres, scatters / totals[:, None, None], rest
 
@@ -81,7 +108,7 @@ class NodeCloud:
         sizes, centres, covariances, rest = self._estimate(memberships)
         precisions, offsets = np.linalg.inv(covariances), self.points - centres[:, None]
         costs = np.einsum("kni,kni->nk", offsets @ precisions, offsets)
-        costs += np.outer(self.variances, np.trace(precisions, axis1=1, axis2=2))
+        costs += np.outer(self.variances, (precisions * self.shape).sum(axis=(1, 2)))
         costs += self.n_rest * (self.rest_variances[:, None] / rest + np.log(rest))
         return np.log(sizes) - 0.5 * (costs + np.linalg.slogdet(covariances)[1])
 

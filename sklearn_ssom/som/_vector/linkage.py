@@ -12,7 +12,8 @@ def merge_tree(distances: np.ndarray, weights: np.ndarray, linkage: str) -> np.n
     if linkage == "ward":
         costs = costs**2 / np.add.outer(1 / sizes, 1 / sizes)
     np.fill_diagonal(costs, np.inf)
-    merges, heights, chain = [], [], [0]
+    merges: list[tuple[int, int]] = []
+    heights, chain = [], [0]
     while len(merges) < n_points - 1:
         a = chain[-1]
         b = int(costs[a].argmin())

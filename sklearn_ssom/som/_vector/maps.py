@@ -145,16 +145,13 @@ class VectorMap(BaseMap):
         self._record(Tally(running, hits, errors, new.winners), n_seen + n_new, nodes)
         return self
 
-    def _fit(
-        self, X: Any, sample_weight: Any, auto_range: tuple[int, int] = (0, MAX_NODES)
-    ) -> Self:
-        """Fit in place. The size "auto" is held within ``auto_range``, whose low end prevails."""
+    def _fit(self, X: Any, sample_weight: Any, n_auto: int | None = None) -> Self:
+        """Fit in place. ``n_auto`` replaces the usual meaning of the size "auto"."""
         self._unit_ = self.metric == "cosine"
         samples = read_vectors(self, X, reset=True, unit=self._unit_)
         data = Chunk(samples, read_weights(sample_weight, len(samples)))
         n_samples = int(np.count_nonzero(data.weights))
-        n_auto = max(auto_range[0], min(math.ceil(5 * math.sqrt(n_samples)), auto_range[1]))
-        self.grid_ = grid = self._make_grid(n_auto)
+        self.grid_ = grid = self._make_grid(n_auto or math.ceil(5 * math.sqrt(n_samples)))
         require_memory(
             48 * grid.n_nodes * samples.n_features,
             f"A map of {grid.n_nodes:,} nodes with {samples.n_features:,} features",
@@ -230,7 +227,7 @@ class VectorMap(BaseMap):
         return self._in_metric(self._search(self._codebook().distances, samples))
 
     def inverse_transform(self, X: Any) -> np.ndarray:
-        """Return the prototypes for node indices from ``predict``, or a table from ``transform``."""
+        """Return the prototypes for indices from ``predict``, or a table from ``transform``."""
         check_is_fitted(self)
         table = check_array(X, ensure_2d=False)
         n_nodes = self.grid_.n_nodes
@@ -313,7 +310,7 @@ class VectorMap(BaseMap):
         return self._in_metric(np.linalg.norm(prototypes[nodes] - prototypes[others], axis=1))
 
     def _in_metric(self, distances: np.ndarray) -> np.ndarray:
-        """Convert Euclidean distances in place: between unit vectors, 1 - cos is half the square."""
+        """Convert Euclidean distances in place: for unit vectors, 1 - cos is half the square."""
         if self._unit_:
             distances *= distances
             distances /= 2

@@ -25,10 +25,8 @@ class Axes(NamedTuple):
 
     def project(self, samples: Vectors) -> Vectors:
         """Coordinates along the axes, for dense rows without gaps."""
-        centre, directions = (
-            self.centre.astype(samples.dtype),
-            self.directions.astype(samples.dtype),
-        )
+        centre: np.ndarray = self.centre.astype(samples.dtype)
+        directions: np.ndarray = self.directions.astype(samples.dtype)
         blocks = even_chunks(len(samples), 2**17 // samples.n_features)
         parts = ((samples[rows].dense() - centre) @ directions for rows in blocks)
         return Vectors(join_rows(parts, len(samples)))

@@ -97,7 +97,7 @@ def sum_by_node(
 
 def means_of(sums: np.ndarray, fallback: np.ndarray) -> np.ndarray:
     """Each row's means, or ``fallback`` where nothing was observed."""
-    totals, masses = np.split(sums, [fallback.shape[-1]], axis=-1)
+    totals, masses = sums[..., : fallback.shape[-1]], sums[..., fallback.shape[-1] :]
     if masses.all():
         return totals / masses
     return np.where(masses > 0, totals / np.where(masses > 0, masses, 1), fallback)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
-from joblib import Parallel, delayed, effective_n_jobs
+from joblib import Parallel, delayed, effective_n_jobs, parallel_config
 from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
@@ -49,6 +49,14 @@ def _run_in_parallel(
     with one_blas_thread:
         parallel = Parallel(n_jobs=n_jobs, prefer="threads", return_as="generator")
         yield from parallel(delayed(task)(item) for item in items)
+
+
+def run_in_threads(
+    task: Callable[[Item], object], items: Sequence[Item], n_jobs: int | None
+) -> None:
+    """Run tasks that fill one shared table, which would cost more to send than to compute."""
+    with parallel_config(backend="threading", n_jobs=effective_n_jobs(n_jobs)):
+        list(run_tasks(task, items, None))
 
 
 def join_rows(parts: Iterable[np.ndarray], n_rows: int) -> np.ndarray:

@@ -165,8 +165,8 @@ def test_the_pca_start_spans_the_leading_axes():
 
 
 def test_predict_changes_nothing_and_ignores_block_borders():
-    som = SphericalSOM(642).fit(BLOBS)
-    saved, block = pickle.dumps(som), 2**17 // 642
+    som = SphericalSOM(2562).fit(BLOBS)
+    saved, block = pickle.dumps(som), 2**20 // (2562 + 5)
     for n_rows in block - 1, block, block + 1:
         assert_array_equal(som.predict(BLOBS[:n_rows]), som.labels_[:n_rows])
     assert pickle.dumps(som) == saved
@@ -177,6 +177,7 @@ def test_one_seed_gives_one_map_on_any_number_of_threads():
     one, two = (SphericalSOM(642, random_state=0, n_jobs=n).fit(X) for n in (1, 2))
     assert_array_equal(one.prototypes_, two.prototypes_)
     assert_array_equal(one.labels_, two.predict(X))
+    assert_array_equal(one.transform(X), two.transform(X))
 
 
 @pytest.mark.parametrize("shape", [(50_000, 6), (5000, 200)])

@@ -1,5 +1,6 @@
 """Vector nodes for the shared training loops, their first estimate and their shortcuts."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from .sketch import (
     pick_rows,
     principal_axes,
 )
-from .tally import Chunk, Searchable, make_chunks, means_of, tally
+from .tally import Chunk, make_chunks, means_of, tally
 
 ROWS_FOR_AXES = 1000
 ROWS_PER_NODE = 12
@@ -52,8 +53,10 @@ class VectorNodes:
     def collect(self, is_last: bool) -> Sums:
         return self.sums_for(Codebook(self.prototypes, self.centre), self.active)
 
-    def sums_for(self, codebook: Searchable, nodes: np.ndarray) -> Sums:
-        return Sums(nodes, tally(codebook, self.chunks, self.gaps, self.n_jobs).sums)
+    def sums_for(self, codebook: Codebook, nodes: np.ndarray, axes: Axes | None = None) -> Sums:
+        """Sum the rows by winner, among prototypes that may be held along principal axes."""
+        search = functools.partial(_find_winners, codebook, axes)
+        return Sums(nodes, tally(search, len(nodes), self.chunks, self.gaps, self.n_jobs).sums)
 
 
 class DraftedNodes:
@@ -73,18 +76,13 @@ class DraftedNodes:
             return self.current.collect(is_last)
         draft, self.current = self.current, self.full
         codebook = Codebook(draft.prototypes, draft.centre)
-        search = codebook if self.axes is None else _ProjectedCodebook(codebook, self.axes)
-        return self.full.sums_for(search, draft.active)
+        return self.full.sums_for(codebook, draft.active, self.axes)
 
 
-class _ProjectedCodebook:
-    """Searches full rows against prototypes that are held along principal axes."""
-
-    def __init__(self, codebook: Codebook, axes: Axes) -> None:
-        self.codebook, self.axes, self.n_nodes = codebook, axes, codebook.n_nodes
-
-    def match(self, samples: Vectors) -> tuple[np.ndarray, np.ndarray]:
-        return self.codebook.match(self.axes.project(samples))
+def _find_winners(
+    codebook: Codebook, axes: Axes | None, samples: Vectors
+) -> tuple[np.ndarray, None]:
+    return codebook.winners(samples if axes is None else axes.project(samples)), None
 
 
 class Survey:

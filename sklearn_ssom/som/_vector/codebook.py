@@ -9,7 +9,7 @@ import numpy as np
 
 from ..._input.vectors import Vectors
 from ..._kernels import simd
-from ..._work import even_chunks, join_rows
+from ..._work import even_chunks
 
 MAX_SPREAD = 1e140
 
@@ -83,12 +83,16 @@ class Codebook:
         """The squared distance from each row to its winner."""
         return self.match(samples)[1]
 
-    def distances(self, samples: Vectors) -> np.ndarray:
+    def distances(self, samples: Vectors, out: np.ndarray | None = None) -> np.ndarray:
         """The distance from each row to each prototype. The winner's is the first of the least."""
+        shape = len(samples), self.n_nodes
+        distances: np.ndarray = np.empty(shape, dtype=samples.dtype) if out is None else out
+        if distances.shape != shape:
+            raise ValueError(f"The grid does not have {self.n_nodes} nodes; fit the map again.")
         if samples.is_sparse:
-            parts = (self._sparse_distances(samples[place]) for place in self._blocks(samples))
-            return join_rows(parts, len(samples))
-        distances: np.ndarray = np.empty((len(samples), self.n_nodes), dtype=samples.dtype)
+            for place in self._blocks(samples):
+                distances[place] = self._sparse_distances(samples[place])
+            return distances
         for block in self._screen(samples, samples.dtype):
             place, rows, packed, table, gap_norm, winners, n_missing = block
             stretch, part = np.sqrt(self._stretch(n_missing)), distances[place]
@@ -104,11 +108,9 @@ class Codebook:
         return np.square(self.distances(samples), dtype=np.float64)
 
     def _blocks(self, samples: Vectors) -> list[slice]:
-        """Blocks whose tables stay in cache, yet are tall enough for a fast matrix product."""
-        if samples.is_sparse:
-            return even_chunks(len(samples), 2**20 // self.n_nodes)
-        n_rows = max(2**17 // self.n_nodes, 64, 2 * self.n_features)
-        return even_chunks(len(samples), min(n_rows, 2**21 // max(self.n_nodes, self.n_features)))
+        """Blocks of a few megabytes: tall enough for a fast product, and to seldom need the GIL."""
+        width = self.n_nodes if samples.is_sparse else self.n_nodes + self.n_features
+        return even_chunks(len(samples), 2**20 // width)
 
     def _screen(self, samples: Vectors, dtype: type) -> Iterator[_Screened]:
         """Search dense rows block by block. Each block overwrites the tables of the last."""

@@ -7,7 +7,6 @@ from collections.abc import Callable
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from joblib import effective_n_jobs
 from sklearn.preprocessing import normalize
 from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted
@@ -16,7 +15,15 @@ from ..._base import atomic, make_generator
 from ..._input.vectors import Vectors, read_vectors
 from ..._input.weights import read_weights, weighted_mean
 from ..._parameters import AUTO, BOOLEAN, Rule, integer, number, one_of
-from ..._work import even_chunks, join_rows, one_blas_thread, progress, require_memory, run_tasks
+from ..._work import (
+    even_chunks,
+    join_rows,
+    one_blas_thread,
+    progress,
+    require_memory,
+    run_in_threads,
+    run_tasks,
+)
 from ...grid import LATTICE, MAX_NODES, SHAPE, GeodesicGrid, Grid, PlanarGrid
 from .._loop import fading, fit_batch, fit_stream, shrinking_radii
 from .._map import BaseMap, CostFunction
@@ -198,9 +205,8 @@ class VectorMap(BaseMap):
     def _settle(self, nodes: VectorNodes, dtype: Any) -> Tally:
         """Keep the trained prototypes, and assign the training rows to them."""
         self.prototypes_: np.ndarray = nodes.prototypes.astype(dtype)
-        return tally(
-            Codebook(self.prototypes_, nodes.centre), nodes.chunks, nodes.gaps, self.n_jobs
-        )
+        search = Codebook(self.prototypes_, nodes.centre).match
+        return tally(search, self.grid_.n_nodes, nodes.chunks, nodes.gaps, self.n_jobs)
 
     def _record(self, won: Tally, n_samples: int, nodes: VectorNodes) -> None:
         self._sums_, self.hits_, self._squared_errors_, self.labels_ = won
@@ -224,7 +230,14 @@ class VectorMap(BaseMap):
             f"A table of {len(samples):,} rows by {self.grid_.n_nodes:,} nodes",
             "transform fewer rows at a time, or use predict or embed",
         )
-        return self._in_metric(self._search(self._codebook().distances, samples))
+        codebook, n_nodes = self._codebook(), self.grid_.n_nodes
+        table: np.ndarray = np.empty((len(samples), n_nodes), dtype=samples.dtype)
+        run_in_threads(
+            lambda rows: self._in_metric(codebook.distances(samples[rows], out=table[rows])),
+            task_slices(samples, n_nodes),
+            self.n_jobs,
+        )
+        return table
 
     def inverse_transform(self, X: Any) -> np.ndarray:
         """Return the prototypes for indices from ``predict``, or a table from ``transform``."""
@@ -294,8 +307,6 @@ class VectorMap(BaseMap):
         return self._codebook().costs
 
     def _search(self, task: Callable[[Vectors], np.ndarray], samples: Vectors) -> np.ndarray:
-        if effective_n_jobs(self.n_jobs) == 1:
-            return task(samples)
         blocks = [samples[rows] for rows in task_slices(samples, self.grid_.n_nodes)]
         return join_rows(run_tasks(task, blocks, self.n_jobs), len(samples))
 

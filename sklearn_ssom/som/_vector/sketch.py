@@ -96,13 +96,18 @@ def principal_axes(data: Chunk, centre: np.ndarray, rng: np.random.Generator) ->
         scores = (rows @ basis - offset @ basis) * shares[:, None]
         return rows.T @ scores - np.outer(offset, scores.sum(axis=0))
 
-    if len(centre) <= MAX_EXACT_WIDTH:
-        basis = np.eye(len(centre))
-    else:
+    if len(centre) > MAX_EXACT_WIDTH:
         basis = rng.standard_normal((len(centre), N_AXES))
         for _ in range(2):
             basis = np.linalg.qr(covariance_times(basis))[0]
-    variances, rotation = np.linalg.eigh(basis.T @ covariance_times(basis))
+        covariance = basis.T @ covariance_times(basis)
+    elif samples.is_sparse:
+        basis = np.eye(len(centre))
+        covariance = covariance_times(basis)
+    else:
+        rows *= np.sqrt(shares)[:, None]
+        basis, covariance = np.eye(len(centre)), rows.T @ rows
+    variances, rotation = np.linalg.eigh(covariance)
     directions = basis @ rotation[:, ::-1]
     directions *= np.sign(directions[np.abs(directions).argmax(axis=0), np.arange(len(variances))])
     return Axes(centre, directions, np.maximum(variances[::-1], 0), float(scatter))

@@ -2,8 +2,8 @@
 
 import functools
 import math
-from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -12,11 +12,8 @@ from ..._input.vectors import Vectors
 from ..._kernels import simd
 from ..._work import even_chunks, run_tasks
 
-
-class Searchable(Protocol):
-    n_nodes: int
-
-    def match(self, samples: Vectors) -> tuple[np.ndarray, np.ndarray]: ...
+# Gives the winner of each row, and the squared distance to it if that is wanted.
+Search = Callable[[Vectors], tuple[np.ndarray, np.ndarray | None]]
 
 
 class Chunk(NamedTuple):
@@ -49,9 +46,11 @@ def make_chunks(samples: Vectors, weights: np.ndarray, n_nodes: int) -> list[Chu
     return [Chunk(samples[rows], weights[rows]) for rows in task_slices(samples, n_nodes)]
 
 
-def tally(codebook: Searchable, chunks: Sequence[Chunk], gaps: bool, n_jobs: int | None) -> Tally:
+def tally(
+    search: Search, n_nodes: int, chunks: Sequence[Chunk], gaps: bool, n_jobs: int | None
+) -> Tally:
     """Assign all chunks to their winners, and add up the results in order."""
-    parts = run_tasks(functools.partial(tally_chunk, codebook, gaps), chunks, n_jobs)
+    parts = run_tasks(functools.partial(tally_chunk, search, n_nodes, gaps), chunks, n_jobs)
     sums, hits, errors, first = next(parts)
     winners = [first]
     for part in parts:
@@ -61,12 +60,13 @@ def tally(codebook: Searchable, chunks: Sequence[Chunk], gaps: bool, n_jobs: int
     return Tally(sums, hits, errors, np.concatenate(winners))
 
 
-def tally_chunk(codebook: Searchable, gaps: bool, chunk: Chunk) -> Tally:
-    winners, errors = codebook.match(chunk.samples)
-    sums, weights = sum_by_node(chunk, winners, codebook.n_nodes, gaps)
-    hits = np.bincount(winners, weights, codebook.n_nodes)
-    errors = np.bincount(winners, weights * np.where(weights > 0, errors, 0), codebook.n_nodes)
-    return Tally(sums, hits, errors, winners)
+def tally_chunk(search: Search, n_nodes: int, gaps: bool, chunk: Chunk) -> Tally:
+    winners, errors = search(chunk.samples)
+    sums, weights = sum_by_node(chunk, winners, n_nodes, gaps)
+    totals = np.zeros(n_nodes)
+    if errors is not None:
+        totals += np.bincount(winners, weights * np.where(weights > 0, errors, 0), n_nodes)
+    return Tally(sums, np.bincount(winners, weights, n_nodes), totals, winners)
 
 
 def sum_by_node(

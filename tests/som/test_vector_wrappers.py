@@ -8,8 +8,8 @@ from sklearn.datasets import make_blobs
 from sklearn.metrics import adjusted_rand_score
 from sklearn.mixture import GaussianMixture
 
-from sklearn_ssom import SOMClassifier, SOMClusterer, SOMRegressor, SphericalSOM
-from sklearn_ssom.metrics import u_matrix
+from sklearn_ssom import HMMSphericalSOM, SOMClassifier, SOMClusterer, SOMRegressor, SphericalSOM
+from sklearn_ssom.metrics import quantization_error, u_matrix
 from sklearn_ssom.som._vector.linkage import cut_tree, merge_tree
 
 X, y = make_blobs(800, centers=20 * np.eye(4), random_state=0)
@@ -74,3 +74,16 @@ def test_well_filled_nodes_keep_their_own_mean():
     assert model.node_values_[node] == pytest.approx(
         target[model.som_.labels_ == node].mean(), abs=0.01
     )
+
+
+def test_wrappers_and_metrics_work_over_a_sequence_map():
+    rng = np.random.default_rng(0)
+    biases = np.repeat([0.1, 0.9], 20)
+    sequences = ["".join(rng.choice(["x", "y"], 60, p=[bias, 1 - bias])) for bias in biases]
+    som = HMMSphericalSOM(n_nodes=12, random_state=0)
+    model = SOMClassifier(som).fit(sequences, biases > 0.5)
+    assert model.score(sequences, biases > 0.5) == 1
+    assert SOMRegressor(som).fit(sequences, biases).score(sequences, biases) > 0.9
+    best = model.transform(sequences).min(axis=1)
+    assert quantization_error(model, sequences) == pytest.approx(best.mean(), rel=1e-5)
+    assert u_matrix(model, kind="likelihood", per="edge").shape == (30,)

@@ -2,8 +2,10 @@
 
 import contextlib
 import io
+import sys
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
+from unittest import mock
 
 import numpy as np
 from scipy import sparse
@@ -79,7 +81,9 @@ def python_som(X: np.ndarray) -> Trained:
 
     som = SOM(*SHAPE, X.shape[1], neighborhood_radius=3, random_seed=0)
     som.weight_initialization("linear", data=X)
-    som.train(X, N_EPOCHS, mode="batch")
+    # It trains faster without numba, which another peer installs.
+    with mock.patch.dict(sys.modules, numba=None):
+        som.train(X, N_EPOCHS, mode="batch")
     return on_plane(som.get_weights())
 
 

@@ -2,8 +2,10 @@
 
 import contextlib
 import io
+import sys
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
+from unittest import mock
 
 import numpy as np
 from scipy import sparse
@@ -79,7 +81,9 @@ def python_som(X: np.ndarray) -> Trained:
 
     som = SOM(*SHAPE, X.shape[1], neighborhood_radius=3, random_seed=0)
     som.weight_initialization("linear", data=X)
-    som.train(X, N_EPOCHS, mode="batch")
+    # It trains faster without numba, which another peer installs.
+    with mock.patch.dict(sys.modules, numba=None):
+        som.train(X, N_EPOCHS, mode="batch")
     return on_plane(som.get_weights())
 
 
@@ -114,11 +118,11 @@ def race(
     **params: Any,
 ) -> list[object]:
     """Time a peer, and our map at the final radius that matches the peer's quantization error."""
-    peer(X[:700])  # Imports and just-in-time compilation are not timed.
+    peer(X[:100])  # Imports and just-in-time compilation are not timed.
     results: list[Trained] = []
     peer_time = seconds(lambda: results.append(peer(X)), budget=2)
     peer_qe, peer_te = errors(results[-1], X)
-    low, high = 0.2, 2.0
+    low, high = 0.1, 3.0
     for _ in range(7):
         radius = (low * high) ** 0.5
         qe, te = errors(ours(X, radius=radius, **params), X)

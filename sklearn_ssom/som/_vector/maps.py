@@ -7,7 +7,6 @@ from collections.abc import Callable
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from joblib import effective_n_jobs
 from sklearn.preprocessing import normalize
 from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted
@@ -16,7 +15,15 @@ from ..._base import atomic, make_generator
 from ..._input.vectors import Vectors, read_vectors
 from ..._input.weights import read_weights, weighted_mean
 from ..._parameters import AUTO, BOOLEAN, Rule, integer, number, one_of
-from ..._work import even_chunks, join_rows, one_blas_thread, progress, require_memory, run_tasks
+from ..._work import (
+    even_chunks,
+    join_rows,
+    one_blas_thread,
+    progress,
+    require_memory,
+    run_in_threads,
+    run_tasks,
+)
 from ...grid import LATTICE, MAX_NODES, SHAPE, GeodesicGrid, Grid, PlanarGrid
 from .._loop import fading, fit_batch, fit_stream, shrinking_radii
 from .._map import BaseMap, CostFunction
@@ -145,16 +152,13 @@ class VectorMap(BaseMap):
         self._record(Tally(running, hits, errors, new.winners), n_seen + n_new, nodes)
         return self
 
-    def _fit(
-        self, X: Any, sample_weight: Any, auto_range: tuple[int, int] = (0, MAX_NODES)
-    ) -> Self:
-        """Fit in place. The size "auto" is held within ``auto_range``, whose low end prevails."""
+    def _fit(self, X: Any, sample_weight: Any, n_auto: int | None = None) -> Self:
+        """Fit in place. ``n_auto`` replaces the usual meaning of the size "auto"."""
         self._unit_ = self.metric == "cosine"
         samples = read_vectors(self, X, reset=True, unit=self._unit_)
         data = Chunk(samples, read_weights(sample_weight, len(samples)))
         n_samples = int(np.count_nonzero(data.weights))
-        n_auto = max(auto_range[0], min(math.ceil(5 * math.sqrt(n_samples)), auto_range[1]))
-        self.grid_ = grid = self._make_grid(n_auto)
+        self.grid_ = grid = self._make_grid(n_auto or math.ceil(5 * math.sqrt(n_samples)))
         require_memory(
             48 * grid.n_nodes * samples.n_features,
             f"A map of {grid.n_nodes:,} nodes with {samples.n_features:,} features",
@@ -201,9 +205,8 @@ class VectorMap(BaseMap):
     def _settle(self, nodes: VectorNodes, dtype: Any) -> Tally:
         """Keep the trained prototypes, and assign the training rows to them."""
         self.prototypes_: np.ndarray = nodes.prototypes.astype(dtype)
-        return tally(
-            Codebook(self.prototypes_, nodes.centre), nodes.chunks, nodes.gaps, self.n_jobs
-        )
+        search = Codebook(self.prototypes_, nodes.centre).match
+        return tally(search, self.grid_.n_nodes, nodes.chunks, nodes.gaps, self.n_jobs)
 
     def _record(self, won: Tally, n_samples: int, nodes: VectorNodes) -> None:
         self._sums_, self.hits_, self._squared_errors_, self.labels_ = won
@@ -227,10 +230,17 @@ class VectorMap(BaseMap):
             f"A table of {len(samples):,} rows by {self.grid_.n_nodes:,} nodes",
             "transform fewer rows at a time, or use predict or embed",
         )
-        return self._in_metric(self._search(self._codebook().distances, samples))
+        codebook, n_nodes = self._codebook(), self.grid_.n_nodes
+        table: np.ndarray = np.empty((len(samples), n_nodes), dtype=samples.dtype)
+        run_in_threads(
+            lambda rows: self._in_metric(codebook.distances(samples[rows], out=table[rows])),
+            task_slices(samples, n_nodes),
+            self.n_jobs,
+        )
+        return table
 
     def inverse_transform(self, X: Any) -> np.ndarray:
-        """Return the prototypes for node indices from ``predict``, or a table from ``transform``."""
+        """Return the prototypes for indices from ``predict``, or a table from ``transform``."""
         check_is_fitted(self)
         table = check_array(X, ensure_2d=False)
         n_nodes = self.grid_.n_nodes
@@ -297,8 +307,6 @@ class VectorMap(BaseMap):
         return self._codebook().costs
 
     def _search(self, task: Callable[[Vectors], np.ndarray], samples: Vectors) -> np.ndarray:
-        if effective_n_jobs(self.n_jobs) == 1:
-            return task(samples)
         blocks = [samples[rows] for rows in task_slices(samples, self.grid_.n_nodes)]
         return join_rows(run_tasks(task, blocks, self.n_jobs), len(samples))
 
@@ -313,7 +321,7 @@ class VectorMap(BaseMap):
         return self._in_metric(np.linalg.norm(prototypes[nodes] - prototypes[others], axis=1))
 
     def _in_metric(self, distances: np.ndarray) -> np.ndarray:
-        """Convert Euclidean distances in place: between unit vectors, 1 - cos is half the square."""
+        """Convert Euclidean distances in place: for unit vectors, 1 - cos is half the square."""
         if self._unit_:
             distances *= distances
             distances /= 2

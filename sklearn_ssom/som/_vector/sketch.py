@@ -25,10 +25,8 @@ class Axes(NamedTuple):
 
     def project(self, samples: Vectors) -> Vectors:
         """Coordinates along the axes, for dense rows without gaps."""
-        centre, directions = (
-            self.centre.astype(samples.dtype),
-            self.directions.astype(samples.dtype),
-        )
+        centre: np.ndarray = self.centre.astype(samples.dtype)
+        directions: np.ndarray = self.directions.astype(samples.dtype)
         blocks = even_chunks(len(samples), 2**17 // samples.n_features)
         parts = ((samples[rows].dense() - centre) @ directions for rows in blocks)
         return Vectors(join_rows(parts, len(samples)))
@@ -98,13 +96,18 @@ def principal_axes(data: Chunk, centre: np.ndarray, rng: np.random.Generator) ->
         scores = (rows @ basis - offset @ basis) * shares[:, None]
         return rows.T @ scores - np.outer(offset, scores.sum(axis=0))
 
-    if len(centre) <= MAX_EXACT_WIDTH:
-        basis = np.eye(len(centre))
-    else:
+    if len(centre) > MAX_EXACT_WIDTH:
         basis = rng.standard_normal((len(centre), N_AXES))
         for _ in range(2):
             basis = np.linalg.qr(covariance_times(basis))[0]
-    variances, rotation = np.linalg.eigh(basis.T @ covariance_times(basis))
+        covariance = basis.T @ covariance_times(basis)
+    elif samples.is_sparse:
+        basis = np.eye(len(centre))
+        covariance = covariance_times(basis)
+    else:
+        rows *= np.sqrt(shares)[:, None]
+        basis, covariance = np.eye(len(centre)), rows.T @ rows
+    variances, rotation = np.linalg.eigh(covariance)
     directions = basis @ rotation[:, ::-1]
     directions *= np.sign(directions[np.abs(directions).argmax(axis=0), np.arange(len(variances))])
     return Axes(centre, directions, np.maximum(variances[::-1], 0), float(scatter))

@@ -163,9 +163,9 @@ class HMMNodes:
             self.winners[index] = nodes[winners]
         self.update(Sums(nodes, self.grid.smooth(sums, nodes, nodes, radius)))
 
-    def resume(self, tables: np.ndarray, prototypes: np.ndarray) -> None:
-        self.tables, self.prototypes = tables, prototypes
-        self.active = np.arange(self.grid.n_nodes)
+    def resume(self, tables: np.ndarray, prototypes: np.ndarray, active: np.ndarray) -> None:
+        """Start from nodes that are already trained."""
+        self.tables, self.prototypes, self.active = tables, prototypes, active
 
     def update(self, smoothed: Sums) -> None:
         self.active, values = smoothed

@@ -24,6 +24,7 @@ from .count import criterion
 from .maps import FrequencyHMMSphericalSOM, HMMSphericalSOM
 from .merge_path import MergePath, Mixture, cut_into_regions
 from .summary import ClusterSummary, distinctive_ngrams, typical_members
+from .territories import settle_map
 
 MAX_CLUSTERS = 200
 AUTO_REGIONS = (24, 48, 96)
@@ -134,6 +135,9 @@ class SequenceClusterer(
             message = f"X has only {len(path)} distinct kinds of sample; n_clusters is {count}."
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
         self._select(min(int(count), len(path)))
+        with one_blas_thread:
+            tables = np.array([model._table() for model in self.models_])
+            settle_map(som, sequences, self.labels_, tables, rng)
         return self
 
     def _path_sizes(self, sequences: Sequences) -> list[int]:

@@ -162,7 +162,7 @@ class HMMSphericalSOM(HMMParameters, BaseMap):
                     self._learn_online(online, sequences, np.array([radius]), [0.1], rng)
                 else:
                     nodes = self._batch_nodes(sequences, rng)
-                    nodes.resume(tables, self._prototypes())
+                    nodes.resume(tables, self._prototypes(), np.arange(len(tables)))
                     self._sums_ = fit_stream(nodes, self.grid_, self._sums_, n_seen, n_new, radius)
                     self._keep(nodes.tables, nodes.prototypes)
         return self._count_hits(sequences, fading(n_seen, n_new) * self.hits_, n_seen + n_new)

@@ -1,0 +1,33 @@
+# Choices and functions that work lane by lane on the types of vectors.pxi.
+
+cdef extern from *:
+    """
+    #ifdef __GNUC__
+    #define PICK(mask, yes, no) ((__typeof__(yes)) ( \\
+        ((mask) & (__typeof__(mask)) (yes)) | (~(mask) & (__typeof__(mask)) (no))))
+    #else
+    #define PICK(mask, yes, no) ((mask) ? (yes) : (no))
+    #endif
+    static CYTHON_INLINE floats as_floats(float value) { return value - (floats) {0}; }
+    static CYTHON_INLINE doubles as_doubles(double value) { return value - (doubles) {0}; }
+    static CYTHON_INLINE floats lesser(floats a, floats b) { return PICK(a < b, a, b); }
+    static CYTHON_INLINE doubles where_less(doubles a, doubles b, doubles yes, doubles no) {
+        return PICK(a < b, yes, no);
+    }
+    static CYTHON_INLINE floats soft_minimum(floats a, floats b) {
+        floats least = lesser(a, b);
+        /* exp(-gap) is the 16th power of a Taylor series, and log1p an inverse tanh series. */
+        floats x = lesser(a + b - least - least, as_floats(16.f)) * -0.0625f;
+        floats e = 1.f + x * (1.f + x * (.5f + x * (1.f / 6 + x * (1.f / 24 + x * (1.f / 120)))));
+        e *= e; e *= e; e *= e; e *= e;
+        floats s = e / (2.f + e), t = s * s;
+        return least - s * (2.f + t * (2.f / 3 + t * (2.f / 5 + t * (2.f / 7 + t * (2.f / 9)))));
+    }
+    """
+    floats as_floats(float value) noexcept nogil
+    doubles as_doubles(double value) noexcept nogil
+    # b where either is NaN.
+    floats lesser(floats a, floats b) noexcept nogil
+    doubles where_less(doubles a, doubles b, doubles yes, doubles no) noexcept nogil
+    # -log(exp(-a) + exp(-b)), within 1e-5.
+    floats soft_minimum(floats a, floats b) noexcept nogil

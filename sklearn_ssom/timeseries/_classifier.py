@@ -1,0 +1,106 @@
+"""What the series classifiers share: reading input, and turning class scores into answers."""
+
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy.special import softmax
+from sklearn.base import ClassifierMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, column_or_1d
+
+from .._base import Estimator
+from .._input.series import PackedSeries, read_series
+
+
+class SeriesClassifier(
+    ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, Estimator, ABC
+):
+    """A subclass fits, and scores each class; higher is a better match."""
+
+    channel_axis: int | None
+    _sharpness: ClassVar[float]  # turns scores into logits
+
+    @abstractmethod
+    def _class_scores(self, series: PackedSeries) -> np.ndarray: ...
+
+    def _read_training_set(self, X: Any, y: Any) -> tuple[PackedSeries, np.ndarray]:
+        """The series, and the index in ``classes_`` of each."""
+        if y is None:
+            raise ValueError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None."
+            )
+        series = read_series(self, X, self.channel_axis)
+        y = column_or_1d(y, warn=True)
+        if len(y) != len(series):
+            raise ValueError(f"X has {len(series)} series, but y has {len(y)} labels.")
+        with np.errstate(invalid="ignore"):
+            check_classification_targets(y)
+        self.classes_, classes = np.unique(y, return_inverse=True)
+        self.n_channels_ = series.frames.shape[1]
+        return series, classes
+
+    def _read(self, X: Any) -> PackedSeries:
+        check_is_fitted(self)
+        return read_series(self, X, self.channel_axis, self.n_channels_)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Give each series the class that matches best; a tie goes to the first.
+
+        Parameters
+        ----------
+        X : array-like or list of arrays
+            Series, in any form that ``fit`` takes.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
+        best = self._class_scores(self._read(X)).argmax(axis=1)
+        return self.classes_[best]
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """A softmax of the class scores. It ranks the classes, and is only roughly calibrated.
+
+        Parameters
+        ----------
+        X : array-like or list of arrays
+            Series, in any form that ``fit`` takes.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+        """
+        return softmax(self._sharpness * self._class_scores(self._read(X)), axis=1)
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """Score each class; higher is a better match.
+
+        Parameters
+        ----------
+        X : array-like or list of arrays
+            Series, in any form that ``fit`` takes.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes) or (n_samples,)
+            With two classes, the second's score less the first's.
+        """
+        scores = self._class_scores(self._read(X))
+        return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.classes_)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.input_tags.three_d_array = True
+        return tags
+
+
+def channel_spreads(frames: np.ndarray) -> np.ndarray:
+    """Each channel's standard deviation, which is exactly zero for a constant one."""
+    return (frames - frames[0]).std(axis=0)

@@ -1,0 +1,236 @@
+"""The fuzzy nearest-neighbour classifier: a few envelopes stand in for each class."""
+
+from functools import partial
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.cluster import KMeans
+
+from .._base import atomic, make_generator
+from .._input.series import CHANNEL_AXIS, PackedSeries
+from .._kernels import simd
+from .._parameters import Rule, integer, number, one_of
+from .._work import even_chunks, require_memory, run_tasks
+from ._classifier import SeriesClassifier, channel_spreads
+
+MEMBERSHIPS_PER_TASK = 50_000_000
+
+
+def _are_percentiles(value: Any) -> bool:
+    is_pair = isinstance(value, tuple | list) and len(value) == 2
+    return is_pair and all(map(number(0, 100).accepts, value)) and value[0] <= value[1]
+
+
+def _half_sample_mode(values: np.ndarray) -> np.ndarray:
+    """Keep the narrowest half of each column until two values remain, and take their mean."""
+    values = np.sort(values, axis=0)
+    while len(values) > 2:
+        half = len(values) // 2 + 1
+        first = (values[half - 1 :] - values[: len(values) - half + 1]).argmin(axis=0)
+        values = np.take_along_axis(values, first + np.arange(half)[:, None, None], axis=0)
+    return values.mean(axis=0)
+
+
+REPRESENTATIVES = {
+    "mean": partial(np.mean, axis=0),
+    "median": partial(np.median, axis=0),
+    "mode": _half_sample_mode,
+    "midrange": lambda values: (values.min(axis=0) + values.max(axis=0)) / 2,
+}
+
+
+class FuzzyEnvelopeClassifier(SeriesClassifier):
+    """DOC"""
+
+    _sharpness = 40.0
+    _rules: ClassVar[dict[str, Rule]] = {
+        "percentiles": Rule("a rising pair of numbers from 0 to 100", _are_percentiles),
+        "representative": one_of(*REPRESENTATIVES),
+        "membership": one_of("linear", "plateau"),
+        "alpha": number(0, 1),
+        "delta": number(0, 1),
+        "max_envelopes": integer(1),
+        "widening": number(0, 1e6),
+        "channel_axis": CHANNEL_AXIS,
+    }
+
+    def __init__(
+        self,
+        *,
+        percentiles: tuple[float, float] = (10, 90),
+        representative: str = "mean",
+        membership: str = "linear",
+        alpha: float = 0.5,
+        delta: float = 0.5,
+        max_envelopes: int = 16,
+        widening: float = 1.0,
+        channel_axis: int | None = None,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.percentiles = percentiles
+        self.representative = representative
+        self.membership = membership
+        self.alpha = alpha
+        self.delta = delta
+        self.max_envelopes = max_envelopes
+        self.widening = widening
+        self.channel_axis = channel_axis
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    @atomic
+    def fit(self, X: Any, y: Any) -> Self:
+        """Learn the envelopes of each class.
+
+        Parameters
+        ----------
+        X : array-like or list of arrays
+            Of shape (n_samples, n_timesteps) or (n_samples, n_timesteps, n_channels), or a list of
+            series of any lengths. Trailing NaN is padding, and other NaN is interpolated.
+        y : array-like of shape (n_samples,)
+            The class of each series.
+
+        Returns
+        -------
+        self
+        """
+        series, classes = self._read_training_set(X, y)
+        values = series.resampled(series.median_length)
+        spreads = channel_spreads(series.frames)
+        rng = make_generator(self.random_state)
+        envelopes, owners = [], []
+        for index in range(len(self.classes_)):
+            own = values[classes == index]
+            groups = _split(own, spreads, self.max_envelopes, rng)
+            for group in np.unique(groups):
+                envelopes.append(self._envelope(own[groups == group], self.widening * spreads))
+                owners.append(index)
+        self.envelopes_, self.envelope_classes_ = np.array(envelopes), np.array(owners)
+        return self
+
+    def transform(self, X: Any) -> np.ndarray:
+        """The fuzzy distance to each class: the mean membership in its nearest envelope.
+
+        Parameters
+        ----------
+        X : array-like or list of arrays
+            Series, in any form that ``fit`` takes.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            From 0, on an envelope's centre throughout, to 1, outside it throughout.
+        """
+        return -self._class_scores(self._read(X))
+
+    def resample(self, X: Any) -> np.ndarray:
+        """The series as the envelopes see them: gaps filled, and at the envelopes' length.
+
+        Parameters
+        ----------
+        X : array-like or list of arrays
+            Series, in any form that ``fit`` takes.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_timesteps, n_channels)
+        """
+        return self._read(X).resampled(self.envelopes_.shape[2]).copy()
+
+    def nearest_envelopes(self, X: Any) -> np.ndarray:
+        """Each class's nearest envelope to each series.
+
+        Parameters
+        ----------
+        X : array-like or list of arrays
+            Series, in any form that ``fit`` takes.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            Indices into ``envelopes_``.
+        """
+        return self._nearest_envelopes(self._read(X))
+
+    def memberships(self, X: Any) -> np.ndarray:
+        """The membership of every value in each class's nearest envelope.
+
+        High values show where a series departs from a class. The mean over the last two axes is
+        :meth:`transform`.
+
+        Parameters
+        ----------
+        X : array-like or list of arrays
+            Series, in any form that ``fit`` takes.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes, n_timesteps, n_channels)
+            On the timesteps of :meth:`resample`.
+        """
+        series = self._read(X)
+        nearest, ramps = self._nearest_envelopes(series), self._ramps()
+        require_memory(8 * nearest.size * ramps.shape[1], "The memberships", "pass fewer series")
+        memberships = np.empty((*nearest.shape, ramps.shape[1]))
+        for envelope in np.unique(nearest):
+            rows, columns = np.nonzero(nearest == envelope)
+            found = self._memberships(ramps[envelope, None], False, series[rows])
+            memberships[rows, columns] = found[:, 0]
+        return memberships.reshape(*nearest.shape, *self.envelopes_.shape[2:])
+
+    def _envelope(self, values: np.ndarray, margin: np.ndarray) -> np.ndarray:
+        least, most = values.min(axis=0), values.max(axis=0)
+        # Rounding can put the mean of equal values outside them.
+        centre = REPRESENTATIVES[self.representative](values).clip(least, most)
+        low, high = least, most
+        if self.membership == "plateau":
+            low, high = np.percentile(values, self.percentiles, axis=0)
+            low, high = np.minimum(low, centre), np.maximum(high, centre)
+        return np.array([least - margin, low - margin, centre, high + margin, most + margin])
+
+    def _ramps(self) -> np.ndarray:
+        """The envelopes as the kernel takes them: the bounds, the centre and two slopes."""
+        lower, low, centre, high, upper = self.envelopes_.reshape(
+            len(self.envelopes_), 5, -1
+        ).swapaxes(0, 1)
+        tiny = np.finfo(np.float64).tiny
+        below = self.alpha / np.maximum(centre - low, tiny)
+        above = self.delta / np.maximum(high - centre, tiny)
+        return np.stack([lower, centre, upper, below, above], axis=-1)
+
+    def _memberships(self, ramps: np.ndarray, average: bool, series: PackedSeries) -> np.ndarray:
+        values = series.resampled(self.envelopes_.shape[2]).reshape(len(series), -1)
+        values = np.ascontiguousarray(values)
+        return simd.envelope_memberships(values, ramps, self.alpha, self.delta, average)
+
+    def _envelope_distances(self, series: PackedSeries) -> np.ndarray:
+        ramps = self._ramps()
+        chunks = even_chunks(len(series), MEMBERSHIPS_PER_TASK // ramps[..., 0].size)
+        task = partial(self._memberships, ramps, True)
+        results = run_tasks(task, [series[chunk] for chunk in chunks], self.n_jobs)
+        return np.concatenate(list(results))[:, :, 0]
+
+    def _first_envelopes(self) -> np.ndarray:
+        return np.searchsorted(self.envelope_classes_, np.arange(len(self.classes_)))
+
+    def _nearest_envelopes(self, series: PackedSeries) -> np.ndarray:
+        firsts = self._first_envelopes()
+        by_class = np.split(self._envelope_distances(series), firsts[1:], axis=1)
+        return firsts + np.column_stack([distances.argmin(axis=1) for distances in by_class])
+
+    def _class_scores(self, series: PackedSeries) -> np.ndarray:
+        distances = self._envelope_distances(series)
+        return -np.minimum.reduceat(distances, self._first_envelopes(), axis=1)
+
+
+def _split(
+    values: np.ndarray, spreads: np.ndarray, max_groups: int, rng: np.random.Generator
+) -> np.ndarray:
+    """The k-means group of each series in a class."""
+    rows = ((values - values[0]) / np.where(spreads > 0, spreads, 1)).reshape(len(values), -1)
+    distinct: dict[bytes, int] = {}
+    copies = [distinct.setdefault(row.tobytes(), len(distinct)) for row in rows]
+    if len(distinct) <= max_groups:
+        return np.array(copies)
+    return KMeans(max_groups, n_init=1, random_state=rng.integers(2**31)).fit_predict(rows)

@@ -1,0 +1,308 @@
+"""SOINN-DP: templates whose states are densities, matched by dynamic programming."""
+
+import math
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.linear_model import RidgeCV
+
+from .._base import atomic, make_generator
+from .._input.series import CHANNEL_AXIS, PackedSeries
+from .._kernels import networks
+from .._parameters import AUTO, NONE, POSITIVE, Rule, integer, number, one_of
+from .._work import progress, require_memory, run_tasks, weighted_chunks
+from ._classifier import SeriesClassifier, channel_spreads
+from ._groups import Group, find_groups
+from ._template import Matcher, StateNetworks, Template, factorise
+from .alignment import BAND, Alignment, check_lengths
+
+PRIOR_SERIES = 10  # the shared covariance counts as this many series
+SHARED_VARIANCE_FLOOR = 3e-3
+MIN_CLUSTER_WIDTH = 0.7
+MAX_STANDARD_SCORE = 1e6  # keeps costs finite in single precision
+RIDGE_PENALTIES = np.logspace(-3, 3, 10)
+MIN_PARALLEL_FRAMES = 10_000
+WORK_PER_TASK = 2e8  # frames times states times features
+
+
+class SOINNDPClassifier(SeriesClassifier):
+    """DOC"""
+
+    _sharpness = 1.0
+    _rules: ClassVar[dict[str, Rule]] = {
+        "alpha": number(0, 1),
+        "segment_length": AUTO | integer(1),
+        "max_templates": integer(1),
+        "max_candidates": NONE | integer(1),
+        "n_refinements": integer(0),
+        "context": Rule(
+            "a tuple of numbers from 0 to 1",
+            lambda value: isinstance(value, tuple | list) and all(map(number(0, 1).accepts, value)),
+        ),
+        "band": BAND,
+        "step_penalty": number(0, 1e6),
+        "shrinkage": NONE | number(0, 1),
+        "max_cost": NONE | POSITIVE,
+        "correction": number(0, 1e6),
+        "global_density": one_of("frames", "nodes"),
+        "channel_axis": CHANNEL_AXIS,
+    }
+
+    def __init__(
+        self,
+        alpha: float = 0.45,
+        *,
+        segment_length: int | str = 1,
+        max_templates: int = 9,
+        max_candidates: int | None = 64,
+        n_refinements: int = 2,
+        context: Sequence[float] = (0.015, 0.05, 0.15),
+        band: float | None = 0.15,
+        step_penalty: float = 0.3,
+        shrinkage: float | None = 0.1,
+        max_cost: float | None = 8.0,
+        correction: float = 0.2,
+        global_density: str = "frames",
+        channel_axis: int | None = None,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self.alpha = alpha
+        self.segment_length = segment_length
+        self.max_templates = max_templates
+        self.max_candidates = max_candidates
+        self.n_refinements = n_refinements
+        self.context = context
+        self.band = band
+        self.step_penalty = step_penalty
+        self.shrinkage = shrinkage
+        self.max_cost = max_cost
+        self.correction = correction
+        self.global_density = global_density
+        self.channel_axis = channel_axis
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    @atomic
+    def fit(self, X: Any, y: Any) -> Self:
+        """Learn the templates of each class.
+
+        Parameters
+        ----------
+        X : array-like or list of arrays
+            Of shape (n_samples, n_timesteps) or (n_samples, n_timesteps, n_channels), or a list of
+            series of any lengths. Trailing NaN is padding, and other NaN is interpolated.
+        y : array-like of shape (n_samples,)
+            The class of each series.
+
+        Returns
+        -------
+        self
+        """
+        series, classes = self._read_training_set(X, y)
+        check_lengths(series)
+        self._fit_features(series)
+        members = [np.flatnonzero(classes == index) for index in range(len(self.classes_))]
+        rngs = make_generator(self.random_state).spawn(2 * len(members))
+        n_jobs = self.n_jobs if len(series.frames) > MIN_PARALLEL_FRAMES else 1
+
+        tasks = [(series[own], rng) for own, rng in zip(members, rngs[::2], strict=True)]
+        found = run_tasks(self._align_class, tasks, n_jobs)
+        groups, scatters = zip(*self._track(found, "Aligning"), strict=True)
+        self.whitener_ = self._whitener(groups, scatters)
+
+        builds = [
+            (index, members[index], tasks[index][0], groups[index], rng)
+            for index, rng in enumerate(rngs[1::2])
+        ]
+        built = self._track(run_tasks(self._build_class, builds, n_jobs), "Modelling")
+        self.templates_ = [template for templates in built for template in templates]
+        self._fit_correction(series, classes)
+        return self
+
+    def transform(self, X: Any) -> np.ndarray:
+        """Score each class: its best template's log density per step, plus the correction.
+
+        Parameters
+        ----------
+        X : array-like or list of arrays
+            Series, in any form that ``fit`` takes.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+        """
+        return self._class_scores(self._read(X))
+
+    def align(self, X: Any, y: Any = None) -> list[Alignment]:
+        """Align each series to the best template of its class.
+
+        Parameters
+        ----------
+        X : array-like or list of arrays
+            Series, in any form that ``fit`` takes.
+        y : array-like of shape (n_samples,), default=None
+            The class whose templates each series may use. By default, the predicted class.
+
+        Returns
+        -------
+        list of Alignment
+            For each series, the ``path`` of (timestep, state) pairs, its ``cost``, and the
+            ``template``'s index in ``templates_``.
+        """
+        series = self._read(X)
+        costs = self._template_costs(series)
+        y = self.classes_[self._scores_from(costs).argmax(axis=1)] if y is None else np.asarray(y)
+        if y.shape != (len(series),) or not np.isin(y, self.classes_).all():
+            raise ValueError(f"y must hold one of classes_ for each of the {len(series)} series.")
+        labels = self.classes_[[template.class_index for template in self.templates_]]
+        costs[y[:, None] != labels] = np.inf
+        matcher, alignments = self._matcher(), []
+        for index, best in enumerate(costs.argmin(axis=1).tolist()):
+            whitened = self._whitened(series[index : index + 1])
+            cost, path = matcher.match(whitened, self.templates_[best], trace=True)
+            alignments.append(Alignment(path, float(cost[0]), best))
+        return alignments
+
+    def _track(self, results: Any, description: str) -> list[Any]:
+        return [next(results) for _ in progress(self.classes_, description, self.verbose)]
+
+    def _fit_features(self, series: PackedSeries) -> None:
+        steps = sorted({max(1, round(share * series.median_length)) for share in self.context})
+        self.context_steps_ = np.array(steps, np.int64)
+        n_features = self.n_channels_ * (1 + 2 * len(steps))
+        n_templates = min(len(series), len(self.classes_) * self.max_templates)
+        require_memory(
+            (2 * n_templates + 40) * series.median_length * n_features**2
+            + 40 * len(series.frames) * n_features,
+            f"A model with {n_features:,} features in each frame",
+            "use fewer channels, context=(), or a smaller max_templates",
+        )
+        self.offset_ = series.frames.mean(axis=0)
+        spreads = channel_spreads(_with_context(series, self.context_steps_, self.offset_))
+        self.scale_ = np.where(spreads > 0, spreads, 1.0)
+
+    def _features(self, series: PackedSeries) -> np.ndarray:
+        features = _with_context(series, self.context_steps_, self.offset_)
+        limits = MAX_STANDARD_SCORE * self.scale_
+        return np.divide(features.clip(-limits, limits, out=features), self.scale_, out=features)
+
+    def _whitened(self, series: PackedSeries) -> PackedSeries:
+        frames = self._features(series) @ self.whitener_.T
+        return PackedSeries(frames.astype(np.float32), series.lengths)
+
+    def _pools(self, group: Group) -> tuple[np.ndarray, np.ndarray]:
+        if isinstance(self.segment_length, str):
+            return group.pools(math.ceil(6 * len(self.scale_) / group.n_series))
+        return group.pools(self.segment_length)
+
+    def _align_class(
+        self, task: tuple[PackedSeries, np.random.Generator]
+    ) -> tuple[list[Group], np.ndarray]:
+        """A class's groups, and the sum over them of size times mean covariance."""
+        series, rng = task
+        features = self._features(series)
+        packed = PackedSeries(features.astype(np.float32), series.lengths)
+        groups = find_groups(packed, self.max_templates, self.max_candidates, self.band, self.n_refinements, rng)
+        scatter = np.zeros((features.shape[1],) * 2)
+        for group in groups:
+            covariances = networks.pool_moments(features, group.rows, *self._pools(group))[1]
+            scatter += group.n_series * covariances.mean(axis=0)
+        return groups, scatter
+
+    def _whitener(
+        self, groups: Sequence[list[Group]], scatters: Sequence[np.ndarray]
+    ) -> np.ndarray:
+        """The matrix that makes the covariance shared by all states the identity."""
+        identity = np.eye(len(self.scale_))
+        if self.shrinkage is None:
+            return identity
+        shared = sum(scatters) / sum(group.n_series for own in groups for group in own)
+        return np.linalg.inv(np.linalg.cholesky(shared + SHARED_VARIANCE_FLOOR * identity))
+
+    def _build_class(
+        self, task: tuple[int, np.ndarray, PackedSeries, list[Group], np.random.Generator]
+    ) -> list[Template]:
+        class_index, members, series, groups, rng = task
+        frames = self._features(series) @ self.whitener_.T
+        values = series.frames - self.offset_
+        templates = []
+        for group in groups:
+            mean, covariance = networks.pool_moments(values, group.rows, *group.pools(1))
+            spread = np.sqrt(np.diagonal(covariance, axis1=1, axis2=2))
+            summary = int(members[group.medoid]), group.n_series, mean + self.offset_, spread
+            templates.append(Template(class_index, *summary, *self._densities(frames, group, rng)))
+        return templates
+
+    def _densities(
+        self, frames: np.ndarray, group: Group, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """The means, factors, constants, clusters and cluster bounds of a template."""
+        pools = self._pools(group)
+        clusters, bounds = np.empty((0, 0), np.float32), np.empty(0, np.int64)
+        if self.alpha > 0 or self.global_density == "nodes":
+            grown = StateNetworks.grow(frames, group.rows, *pools, rng)
+            clusters, bounds = grown.mixtures(None if self.shrinkage is None else MIN_CLUSTER_WIDTH)
+        if self.global_density == "nodes":
+            means, covariances = grown.moments()
+        else:
+            means, covariances = networks.pool_moments(frames, group.rows, *pools)
+        if self.shrinkage is not None:
+            trust = (1 - self.shrinkage) * group.n_series / (group.n_series + PRIOR_SERIES)
+            covariances = trust * covariances + (1 - trust) * np.eye(frames.shape[1])
+        return means.astype(np.float32), *factorise(covariances), clusters, bounds
+
+    def _fit_correction(self, series: PackedSeries, classes: np.ndarray) -> None:
+        """Learn what the costs of all templates, not only the best, say about the class."""
+        n_classes = len(self.classes_)
+        self.coef_ = np.zeros((n_classes, len(self.templates_)))
+        self.intercept_ = np.zeros(n_classes)
+        if self.correction > 0 and n_classes > 1:
+            targets = np.where(classes[:, None] == np.arange(n_classes), 1.0, -1.0)
+            ridge = RidgeCV(RIDGE_PENALTIES).fit(_centred(self._template_costs(series)), targets)
+            weight = self.correction * len(self.scale_)
+            self.coef_, self.intercept_ = weight * ridge.coef_, weight * ridge.intercept_
+
+    def _matcher(self) -> Matcher:
+        n_features = len(self.scale_)
+        max_cost = math.inf if self.max_cost is None else self.max_cost * n_features
+        return Matcher(self.band, self.step_penalty * n_features, self.alpha, max_cost)
+
+    def _template_costs(self, series: PackedSeries) -> np.ndarray:
+        check_lengths(series)
+        size = sum(template.means.size for template in self.templates_)
+        chunks = weighted_chunks(series.lengths * size, WORK_PER_TASK)
+        results = run_tasks(self._chunk_costs, [series[chunk] for chunk in chunks], self.n_jobs)
+        return np.concatenate(list(results))
+
+    def _chunk_costs(self, series: PackedSeries) -> np.ndarray:
+        match = partial(self._matcher().match, self._whitened(series))
+        return np.column_stack([match(template)[0] for template in self.templates_])
+
+    def _class_scores(self, series: PackedSeries) -> np.ndarray:
+        return self._scores_from(self._template_costs(series))
+
+    def _scores_from(self, costs: np.ndarray) -> np.ndarray:
+        owners = [template.class_index for template in self.templates_]
+        firsts = np.searchsorted(owners, np.arange(len(self.classes_)))
+        corrections = _centred(costs) @ self.coef_.T + self.intercept_
+        return corrections - np.minimum.reduceat(costs, firsts, axis=1)
+
+
+def _centred(costs: np.ndarray) -> np.ndarray:
+    """Noise raises a series' cost under every template; only the differences tell its class."""
+    return costs - costs.mean(axis=1, keepdims=True)
+
+
+def _with_context(series: PackedSeries, steps: np.ndarray, offset: np.ndarray) -> np.ndarray:
+    """Each frame less ``offset``, then its changes to the frames some steps after and before."""
+    frames, rows = series.frames, np.arange(len(series.frames))
+    first = np.repeat(series.starts, series.lengths)
+    last = first + np.repeat(series.lengths - 1, series.lengths)
+    shifts = [shift for step in steps for shift in (step, -step)]
+    changes = [frames[np.clip(rows + shift, first, last)] - frames for shift in shifts]
+    return np.ascontiguousarray(np.hstack([frames - offset, *changes]))

@@ -20,7 +20,9 @@ from ._work import even_chunks, progress, require_memory
 AUTO_INPUTS = 50_000
 AUTO_MAX_EPOCHS = 50
 AUTO_MAX_PRUNE_EVERY = 280
-AUTO_MIN_NODES = 0.5  # times prune_every
+AUTO_MIN_NODES = 0.15  # times prune_every
+SETTLING_STEPS = 4
+SETTLING_SAMPLES = 20_000
 WORK_PER_CALL = 5e7  # inputs times nodes times features
 MAX_MAGNITUDE = 1e100  # squared distances stay finite
 
@@ -34,12 +36,16 @@ class SOINN(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Est
 
     Parameters
     ----------
-    max_edge_age : int, default=200
+    max_edge_age : int, default=100
         An edge is dropped when its nodes have won this many inputs without it (a_d in [1]_).
     prune_every : int or "auto", default="auto"
         The number of inputs between removals of noise nodes (lambda in [1]_). The network keeps
         somewhat fewer nodes than this. ``"auto"`` is four times the root of the number of samples
         and at most 280; it is 280 in ``partial_fit``.
+    min_nodes : int or "auto", default="auto"
+        With fewer nodes than this, every new input becomes one, so that a few nodes cannot cover
+        several clusters. The published value is 2. ``"auto"`` is 2 in ``partial_fit``, and at
+        most 15% of ``prune_every`` in ``fit``.
     n_epochs : int or "auto", default="auto"
         The number of shuffled passes in ``fit``. ``"auto"`` makes about 50,000 inputs, in 1 to 50
         passes.
@@ -102,7 +108,7 @@ class SOINN(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Est
 
     def __init__(
         self,
-        max_edge_age: int = 200,
+        max_edge_age: int = 100,
         prune_every: int | str = "auto",
         *,
         min_nodes: int | str = "auto",
@@ -138,17 +144,17 @@ class SOINN(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Est
         """
         X = self._start(X)
         rng = make_generator(self.random_state)
-        n_epochs = self.n_epochs
-        if isinstance(n_epochs, str):
-            n_epochs = min(AUTO_MAX_EPOCHS, math.ceil(AUTO_INPUTS / len(X)))
-        prune_every = min(AUTO_MAX_PRUNE_EVERY, round(4 * math.sqrt(len(X))))
+        n_epochs = _chosen(self.n_epochs, min(AUTO_MAX_EPOCHS, math.ceil(AUTO_INPUTS / len(X))))
+        period = min(AUTO_MAX_PRUNE_EVERY, round(4 * math.sqrt(len(X))))
+        prune_every = _chosen(self.prune_every, period)
+        min_nodes = _chosen(self.min_nodes, max(2, int(AUTO_MIN_NODES * min(prune_every, period))))
         for _ in progress(range(n_epochs), "Epochs", self.verbose):
-            self._feed(X, rng.permutation(len(X)), prune_every)
+            self._feed(X, rng.permutation(len(X)), prune_every, min_nodes)
         # End on a pruning, so that the newest nodes are tested too.
-        n_left = -self.n_inputs_ % self._prune_every(prune_every)
-        self._feed(X, rng.integers(len(X), size=min(n_left, self.n_inputs_)), prune_every)
+        n_left = min(-self.n_inputs_ % prune_every, self.n_inputs_)
+        self._feed(X, rng.integers(len(X), size=n_left), prune_every, min_nodes)
         if self.separation is not None:
-            self._relink(X)
+            self._settle(X[rng.permutation(len(X))[:SETTLING_SAMPLES]])
         self._find_clusters(X)
         return self
 
@@ -171,7 +177,8 @@ class SOINN(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Est
         self
         """
         X = self._read(X) if hasattr(self, "nodes_") else self._start(X)
-        self._feed(X, np.arange(len(X)), AUTO_MAX_PRUNE_EVERY)
+        prune_every = _chosen(self.prune_every, AUTO_MAX_PRUNE_EVERY)
+        self._feed(X, np.arange(len(X)), prune_every, _chosen(self.min_nodes, 2))
         self._find_clusters(X)
         return self
 
@@ -259,18 +266,15 @@ class SOINN(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Est
     def _start(self, X: Any) -> np.ndarray:
         X = self._read(X, reset=True)
         # The whole network, noise included: nodes, their wins, and (a, b, age, uses) edges.
-        self._network_ = np.empty((0, X.shape[1])), np.empty(0, np.int64), np.empty((0, 4), np.int64)
+        self._network_ = (
+            np.empty((0, X.shape[1])),
+            np.empty(0, np.int64),
+            np.empty((0, 4), np.int64),
+        )
         self.n_inputs_ = 0
         return X
 
-    def _prune_every(self, auto: int) -> int:
-        return auto if isinstance(self.prune_every, str) else self.prune_every
-
-    def _feed(self, X: np.ndarray, order: np.ndarray, auto_prune_every: int) -> None:
-        prune_every = self._prune_every(auto_prune_every)
-        min_nodes = self.min_nodes
-        if isinstance(min_nodes, str):
-            min_nodes = max(2, int(AUTO_MIN_NODES * min(prune_every, AUTO_MAX_PRUNE_EVERY)))
+    def _feed(self, X: np.ndarray, order: np.ndarray, prune_every: int, min_nodes: int) -> None:
         while len(order):
             most_nodes = len(self._network_[0]) + min(prune_every, 5000)
             batch, order = np.split(order, [math.ceil(WORK_PER_CALL / most_nodes / X.shape[1])])
@@ -279,14 +283,20 @@ class SOINN(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Est
             )
             self.n_inputs_ += len(batch)
 
-    def _relink(self, X: np.ndarray) -> None:
-        """Count each edge's uses afresh with the nodes at rest, since young edges lag behind."""
+    def _settle(self, X: np.ndarray) -> None:
+        """Centre the nodes on their samples and link them afresh; clumps of nodes break chains."""
         nodes, wins, _ = self._network_
-        if len(nodes) > 1:
-            pairs = np.sort(_nearest(nodes, X, 2), axis=1)
-            codes, uses = np.unique(pairs @ [len(nodes), 1], return_counts=True)
-            edges = np.column_stack([*np.divmod(codes, len(nodes)), np.zeros_like(uses), uses])
-            self._network_ = nodes, wins, edges.astype(np.int64)
+        if len(nodes) < 2:
+            return
+        for _ in range(SETTLING_STEPS):
+            winners = _nearest(nodes, X, 1)[:, 0]
+            pulls = np.zeros_like(nodes)
+            np.add.at(pulls, winners, X - nodes[winners])
+            nodes = nodes + pulls / np.bincount(winners, minlength=len(nodes)).clip(1)[:, None]
+        pairs = np.sort(_nearest(nodes, X, 2), axis=1)
+        codes, uses = np.unique(pairs @ [len(nodes), 1], return_counts=True)
+        edges = np.column_stack([*np.divmod(codes, len(nodes)), np.zeros_like(uses), uses])
+        self._network_ = nodes, wins, edges.astype(np.int64)
 
     def _find_clusters(self, X: np.ndarray) -> None:
         nodes, _, edges = self._network_
@@ -318,6 +328,10 @@ def connected_nodes(n_nodes: int, edges: np.ndarray) -> np.ndarray:
     """Number the connected components of a graph."""
     graph = coo_array((np.ones(len(edges)), edges.T.astype(np.int32)), shape=(n_nodes, n_nodes))
     return connected_components(graph, directed=False)[1].astype(np.int64)
+
+
+def _chosen(value: int | str, auto: int) -> int:
+    return auto if isinstance(value, str) else int(value)
 
 
 def _nearest(nodes: np.ndarray, X: np.ndarray, count: int) -> np.ndarray:

@@ -182,7 +182,7 @@ def warp(
     """
     cdef Chain chain
     cdef Py_ssize_t n_states = means.shape[0], n = means.shape[1]
-    cdef Py_ssize_t series, length, i, feature, longest = 0, n_pairs = 0
+    cdef Py_ssize_t series, length, i, row, feature, longest = 0, n_pairs = 0
     cdef bint sound = n_states > 0 and n == frames.shape[1] and 0 <= band <= 1
     if factors is not None:
         sound &= factors.shape[0] == constants.shape[0] == n_states
@@ -215,8 +215,9 @@ def warp(
         for series in reversed(range(starts.shape[0])):
             length = lengths[series]
             for i in range(length):
+                row = starts[series] + i
                 for feature in range(n):
-                    by_feature[feature * (length + STRETCH) + i] = frames[starts[series] + i, feature]
+                    by_feature[feature * (length + STRETCH) + i] = frames[row, feature]
             if trace:
                 costs_view[series] = cheapest_path(
                     &chain, &by_feature[0], length, band, penalty, gaps, &totals[0], &steps[0]

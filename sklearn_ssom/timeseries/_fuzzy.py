@@ -40,7 +40,66 @@ REPRESENTATIVES = {
 
 
 class FuzzyEnvelopeClassifier(SeriesClassifier):
-    """DOC"""
+    """Classify series by how well they keep within a few envelopes of each class.
+
+    A value's membership is 0 on an envelope's centre, rises towards its bounds, and is 1 outside
+    them, however far: spikes do little harm. The class with the least mean membership wins. Series
+    may be multivariate and have gaps; all are stretched to the median training length.
+
+    The method is the subject of patent JP7804319B2 [1]_.
+
+    Parameters
+    ----------
+    percentiles : pair of float, default=(10, 90)
+        Where the ramps end if ``membership="plateau"`` (beta and Gamma in [1]_).
+    representative : {"mean", "median", "mode", "midrange"}, default="mean"
+        The centre of an envelope. The mode is the half-sample mode, which needs no bins.
+    membership : {"linear", "plateau"}, default="linear"
+        ``"linear"`` ramps from the centre to the bounds (the second function in [1]_).
+        ``"plateau"`` ramps to the percentiles and is level from there (the first).
+    alpha, delta : float, default=0.5
+        The membership at the end of the ramp below the centre, and of the one above it.
+    max_envelopes : int, default=16
+        The most envelopes in a class. A larger class is split by k-means, and in a smaller one
+        each series has its own. The published value is 1.
+    widening : float, default=1.0
+        How far the bounds and percentiles are moved outwards, in standard deviations of the
+        channel. The published value is 0.
+    channel_axis : {1, 2, -2, -1} or None, default=None
+        The axis of ``X`` that holds the channels, counting the samples as axis 0, in a list too.
+        None means the last, and refuses training data with more channels than timesteps.
+    random_state : int, RandomState or None, default=None
+        Seeds k-means.
+    n_jobs : int or None, default=None
+        The number of batches of series scored at once.
+
+    Attributes
+    ----------
+    envelopes_ : ndarray of shape (n_envelopes, 5, n_timesteps, n_channels)
+        Each envelope's five curves in the input's units: the lower bound, the end of the lower
+        ramp, the centre, the end of the upper ramp, and the upper bound.
+    envelope_classes_ : ndarray of shape (n_envelopes,)
+        Each envelope's class, as an index into ``classes_``, in rising order.
+    classes_ : ndarray of shape (n_classes,)
+        The class labels.
+    n_channels_ : int
+        The number of channels.
+    n_features_in_ : int
+        The number of timesteps, if ``X`` was 2-D.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The column names, if ``X`` had any.
+
+    References
+    ----------
+    .. [1] Japanese patent JP7804319B2.
+
+    Examples
+    --------
+    >>> X = [[0, 1, 2, 3], [0, 0, 1, 2, 3], [3, 2, 1, 0], [3, 2, 0]]
+    >>> model = FuzzyEnvelopeClassifier().fit(X, ["up", "up", "down", "down"])
+    >>> model.predict([[0, 1, 99, 3]]).tolist()
+    ['up']
+    """
 
     _sharpness = 40.0
     _rules: ClassVar[dict[str, Rule]] = {

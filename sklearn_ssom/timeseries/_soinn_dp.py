@@ -28,7 +28,85 @@ WORK_PER_TASK = 2e8  # frames times states times features
 
 
 class SOINNDPClassifier(SeriesClassifier):
-    """DOC"""
+    """Classify series by warping them onto a few templates whose states are densities.
+
+    Each class has at most ``max_templates`` templates, so prediction costs the same however many
+    series were learnt. A state blends a Gaussian with the clusters that a SOINN finds among the
+    frames aligned to it [1]_. Series may be multivariate, of unequal lengths, and have gaps.
+
+    Parameters
+    ----------
+    alpha : float, default=0.45
+        The weight of the SOINN clusters in a state's log density. Zero grows no networks, which
+        is faster and about as accurate.
+    segment_length : int or "auto", default=1
+        The number of consecutive states whose frames each state learns from (L in [1]_).
+        ``"auto"`` is the published rule: six times the features over the template's series.
+    max_templates : int, default=9
+        The most templates in a class: one for all its series, and the rest for groups of them.
+    max_candidates : int or None, default=64
+        The size of the sample of each class from which medoids are chosen. None takes the whole
+        class, in quadratic time.
+    n_refinements : int, default=2
+        How often the series are aligned again, to the mean of the previous alignment.
+    context : tuple of float, default=(0.015, 0.05, 0.15)
+        Each frame also holds its changes to the frames this far ahead and behind, as shares of
+        the median length.
+    band : float or None, default=0.15
+        How far a path may leave the diagonal, as a share of the length. Zero is the diagonal.
+    step_penalty : float, default=0.3
+        The cost, for each feature, of a step that is not diagonal.
+    shrinkage : float or None, default=0.1
+        The least weight that the covariance shared by all states has in each state's own; small
+        templates get more. None also turns off whitening and the widening of clusters.
+    max_cost : float or None, default=8.0
+        The cap, for each feature, on the cost of one frame. It limits the harm of spikes.
+    correction : float, default=0.2
+        The weight, for each feature, of a ridge classifier on the costs of all templates. With
+        zero, a class's score is that of its best template alone.
+    global_density : {"frames", "nodes"}, default="frames"
+        Whether a state's Gaussian is fitted to its frames or, as published, to its SOINN nodes.
+    channel_axis : {1, 2, -2, -1} or None, default=None
+        The axis of ``X`` that holds the channels, counting the samples as axis 0, in a list too.
+        None means the last, and refuses training data with more channels than timesteps.
+    random_state : int, RandomState or None, default=None
+        Draws the medoid candidates and the networks' inputs.
+    n_jobs : int or None, default=None
+        The number of classes fitted, or batches of series scored, at once.
+    verbose : int, default=0
+        Show progress bars.
+
+    Attributes
+    ----------
+    templates_ : list of Template
+        The templates, sorted by class. The first of each class describes all its series.
+    coef_, intercept_ : ndarray of shape (n_classes, n_templates) and (n_classes,)
+        The correction, a linear function of a series' template costs less their mean.
+    context_steps_ : ndarray
+        ``context`` in timesteps.
+    offset_, scale_, whitener_ : ndarray
+        The channels' means, the features' deviations, and the matrix that then whitens them.
+    classes_ : ndarray of shape (n_classes,)
+        The class labels.
+    n_channels_ : int
+        The number of channels.
+    n_features_in_ : int
+        The number of timesteps, if ``X`` was 2-D.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The column names, if ``X`` had any.
+
+    References
+    ----------
+    .. [1] S. Okada and O. Hasegawa, "Learning and Recognition of Time-Series Data Based on
+       Self-Organizing Incremental Neural Network", IEICE Transactions J91-D(4), 2008.
+
+    Examples
+    --------
+    >>> X = [[0, 1, 2, 3], [0, 0, 1, 2, 3], [3, 2, 1, 0], [3, 2, 0]]
+    >>> model = SOINNDPClassifier(random_state=0).fit(X, ["up", "up", "down", "down"])
+    >>> model.predict([[0, 1, 1, 2, 2, 3]]).tolist()
+    ['up']
+    """
 
     _sharpness = 1.0
     _rules: ClassVar[dict[str, Rule]] = {
@@ -207,7 +285,9 @@ class SOINNDPClassifier(SeriesClassifier):
         series, rng = task
         features = self._features(series)
         packed = PackedSeries(features.astype(np.float32), series.lengths)
-        groups = find_groups(packed, self.max_templates, self.max_candidates, self.band, self.n_refinements, rng)
+        groups = find_groups(
+            packed, self.max_templates, self.max_candidates, self.band, self.n_refinements, rng
+        )
         scatter = np.zeros((features.shape[1],) * 2)
         for group in groups:
             covariances = networks.pool_moments(features, group.rows, *self._pools(group))[1]

@@ -1,0 +1,145 @@
+"""Facts that hold for both classifiers."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.model_selection import cross_val_score
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from sklearn_ssom import FuzzyEnvelopeClassifier, SOINNDPClassifier
+
+
+@pytest.fixture(params=[SOINNDPClassifier, FuzzyEnvelopeClassifier])
+def model(request):
+    return request.param(random_state=0)
+
+
+@parametrize_with_checks([SOINNDPClassifier(), FuzzyEnvelopeClassifier()])
+def test_scikit_learn_checks_pass(estimator, check):
+    check(estimator)
+
+
+def test_short_ragged_lists_give_probabilities(model):
+    X = [[1, 2, 3, 4], [1, 2, 3], [2, 5, 6, 7, 8, 9]]
+    probabilities = model.fit(X, [0, 0, 1]).predict_proba(X)
+    assert_allclose(probabilities.sum(axis=1), 1)
+    assert model.predict(X).tolist() == [0, 0, 1]
+
+
+@pytest.mark.parametrize("length", [1, 2, 40])
+def test_predict_is_the_most_probable_class(model, length):
+    X, unseen = np.random.default_rng(0).normal(size=(2, 30, length))
+    model.fit(X, np.arange(30) % 3)
+    assert_array_equal(model.predict(unseen), model.predict_proba(unseen).argmax(axis=1))
+
+
+@pytest.mark.parametrize("length", [1, 2, 30])
+@pytest.mark.parametrize("copies", [1, 20])
+def test_constant_series_are_told_apart_by_level(model, length, copies):
+    y = np.repeat([0, 1, 2], copies)
+    X = np.outer(y, np.ones(length))
+    assert_array_equal(model.fit(X, y).predict(X), y)
+
+
+def test_identical_classes_tie_and_the_first_wins(model):
+    model.fit(np.full((6, 9), 0.1), list("ababab"))
+    assert_allclose(model.predict_proba([[0.1, 0.1]]), 0.5)
+    assert model.predict([[0.1, 0.1]]) == ["a"]
+
+
+def test_one_series_for_each_class_is_enough(model, waves):
+    assert model.fit(*waves(3)).score(*waves(seed=1)) == 1
+
+
+@pytest.mark.parametrize(("scale", "offset"), [(1e-9, 0), (1, 1e9), (1e60, 0)])
+def test_units_do_not_matter(model, waves, scale, offset):
+    (X, y), (unseen, _) = waves(), waves(seed=1)
+    expected = model.fit(X, y).transform(unseen)
+    found = model.fit(X * scale + offset, y).transform(unseen * scale + offset)
+    assert_allclose(found, expected, rtol=0.01, atol=0.01)
+
+
+def masked(X):
+    return np.ma.masked_equal(np.pad(X, [(0, 0), (0, 2)], constant_values=-32768), -32768)
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [
+        lambda X: X.astype(np.int16),
+        lambda X: X.astype(np.float32),
+        lambda X: X[:, :, None],
+        lambda X: np.pad(X, [(0, 0), (0, 3)], constant_values=np.nan),
+        lambda X: [[*row, *[None] * (i % 3)] for i, row in enumerate(X)],
+        lambda X: pd.Series(list(X)),
+        lambda X: pd.DataFrame({"series": list(X)}),
+        lambda X: pd.DataFrame(X).astype("Int64"),
+        lambda X: pl.Series(X.tolist()),
+        lambda X: list(masked(X)),
+        masked,
+        np.asfortranarray,
+        np.ndarray.tolist,
+        pl.DataFrame,
+    ],
+)
+def test_container_dtype_and_padding_do_not_matter(model, waves, convert):
+    X, y = waves(12)
+    X = np.round(X * 15_000)
+    expected = model.fit(X, y).transform(X)
+    assert_array_equal(model.fit(convert(X), y).transform(convert(X)), expected)
+
+
+def test_swapped_axes_are_refused_until_channel_axis_is_given(model, waves):
+    X, y = waves()
+    X = np.stack([X, X**2], axis=2)
+    expected = model.fit(X, y).transform(X)
+    swapped = X.swapaxes(1, 2)
+    for call in (model.predict, lambda X: model.fit(X, y)):
+        with pytest.raises(ValueError, match=r"n_timesteps, n_channels\).*channel_axis"):
+            call(swapped)
+    model.set_params(channel_axis=1)
+    assert_array_equal(model.fit(swapped, y).transform(list(swapped)), expected)
+
+
+def test_a_table_keeps_its_width_and_a_list_need_not(model, waves):
+    longer, y = waves(length=90, seed=1)
+    model.fit(*waves())
+    for table in (longer, pd.DataFrame(longer)):
+        with pytest.raises(ValueError, match="pass a list instead"):
+            model.predict(table)
+    assert model.score(list(longer), y) == 1
+
+
+def test_ragged_multivariate_series_with_gaps_cross_validate(model, waves):
+    rng = np.random.default_rng(0)
+    X, y = [], np.arange(30) % 3
+    for index, label in enumerate(y):
+        signal = waves(3, rng.integers(30, 60), index)[0][label]
+        frames = np.column_stack([signal, rng.normal(size=len(signal))])
+        X.append(np.where(rng.random(frames.shape) < 0.15, np.nan, frames))
+    assert cross_val_score(model, X, y, cv=3).mean() > 0.95
+
+
+@pytest.mark.parametrize("size", [10, 1e90])
+def test_spikes_do_not_change_the_class(model, waves, size):
+    X, y = waves(length=100, seed=1)
+    X += size * (np.random.default_rng(0).random(X.shape) < 0.05)
+    assert model.fit(*waves(length=100)).score(X, y) == 1
+
+
+def test_the_saved_model_does_not_grow_with_the_training_set(model, waves):
+    small, large = (pickle.dumps(model.fit(*waves(size, 20))) for size in (300, 1500))
+    assert len(large) < 1.2 * len(small)
+    assert b"timeseries._" not in large
+
+
+def test_results_do_not_depend_on_n_jobs(model, waves, monkeypatch):
+    monkeypatch.setattr("sklearn_ssom.timeseries._soinn_dp.WORK_PER_TASK", 1e7)
+    monkeypatch.setattr("sklearn_ssom.timeseries._fuzzy.MEMBERSHIPS_PER_TASK", 50_000)
+    X, y = waves(300)
+    expected = model.fit(X, y).transform(X)
+    assert_array_equal(model.set_params(n_jobs=2).fit(X, y).transform(X), expected)

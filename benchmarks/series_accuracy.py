@@ -1,6 +1,6 @@
 """Accuracy of the time-series classifiers and their peers on UCR and UEA problems.
 
-The peers take about ten minutes. Name a folder in ``SKLEARN_SSOM_BENCHMARK_CACHE`` to keep their
+It takes about ten minutes. Name a folder in ``SKLEARN_SSOM_BENCHMARK_CACHE`` to keep the peers'
 answers between runs.
 """
 
@@ -27,7 +27,7 @@ PEERS = {
 PUBLISHED_SOINN_DP = {
     "segment_length": "auto", "max_templates": 1, "max_candidates": None, "n_refinements": 0,
     "context": (), "band": None, "step_penalty": 0, "shrinkage": None, "max_cost": None,
-    "correction": 0, "global_density": "nodes",
+    "despike": False, "correction": 0, "global_density": "nodes",
 }  # fmt: skip
 STOCHASTIC_DP = PUBLISHED_SOINN_DP | {"alpha": 0, "global_density": "frames"}
 OURS = {
@@ -35,14 +35,14 @@ OURS = {
     "fuzzy": FuzzyEnvelopeClassifier(),
     "SOINN-DP, alpha=0": SOINNDPClassifier(alpha=0),
     "SOINN-DP, correction=0": SOINNDPClassifier(correction=0),
-    "SOINN-DP, max_cost=None": SOINNDPClassifier(max_cost=None),
+    "SOINN-DP, despike=False": SOINNDPClassifier(despike=False),
     "SOINN-DP as published": SOINNDPClassifier(**PUBLISHED_SOINN_DP),
     "stochastic DP": SOINNDPClassifier(**STOCHASTIC_DP),
     "fuzzy as published": FuzzyEnvelopeClassifier(
         membership="plateau", max_envelopes=1, widening=0
     ),
 }
-WITH_SPIKES = ("SOINN-DP", "fuzzy", "SOINN-DP, max_cost=None", "1-NN Euclidean", "MiniRocket")
+WITH_SPIKES = ("SOINN-DP", "fuzzy", "SOINN-DP, despike=False", "1-NN Euclidean", "MiniRocket")
 BY_PROBLEM = ("SOINN-DP", "fuzzy", *PEERS)
 
 

@@ -305,7 +305,8 @@ class SOINN(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Est
         weights = np.bincount(ends.ravel(), np.repeat(uses, 2), len(nodes))
         weights = weights / weights.sum() if len(edges) else np.full(len(nodes), 1 / len(nodes))
         if self.separation is None:
-            groups, min_share = connected_nodes(len(nodes), ends), np.finfo(float).tiny
+            # Only nodes with no edge are left out.
+            groups, min_share = connected_nodes(len(nodes), ends), math.ulp(0)
         else:
             min_share = self.min_cluster_share
             sparseness = lengths / np.sqrt(uses)

@@ -101,8 +101,8 @@ def _unwrap(X: Any) -> Any:
     """A list for any column of series; anything else as it is."""
     if isinstance(X, tuple):
         return list(X)
-    shape = getattr(X, "shape", ())
-    if len(shape) > 0 and shape[0] > 0 and shape[1:] in ((), (1,)):
+    shape: tuple[int, ...] = getattr(X, "shape", ())
+    if shape and shape[0] > 0 and shape[1:] in ((), (1,)):
         cells = np.asarray(X).ravel()
         if cells.dtype == object and np.ndim(cells[0]) > 0:
             return list(cells)
@@ -122,7 +122,7 @@ def _as_regular(samples: list[Any]) -> np.ndarray | None:
 
 def _as_floats(data: Any, estimator: BaseEstimator) -> np.ndarray:
     if np.ma.isMaskedArray(data):
-        data = data.astype(np.float64).filled(np.nan)
+        data = np.ma.filled(data.astype(np.float64), np.nan)
     array = check_array(
         data, dtype=np.float64, order="C", ensure_all_finite=False, allow_nd=True,
         estimator=estimator, input_name="X",

@@ -9,6 +9,7 @@ def warp(
     means: np.ndarray,
     band: float,
     trace: bool,
+    n_stages: int,
     penalty: float = ...,
     factors: np.ndarray | None = ...,
     constants: np.ndarray | None = ...,

@@ -88,6 +88,8 @@ cdef inline void stretch_costs(
     cdef Py_ssize_t v
     cdef floats[STRETCH_VECTORS] whole
     cdef floats[STRETCH_VECTORS] local
+    cdef floats kept, excess, knee = as_floats(chain.max_cost / 2)
+    cdef floats softness = as_floats(2 / chain.max_cost)
     if chain.factors == NULL:
         squared_distances(
             frames, stride, chain.means + state * chain.n_features, chain.n_features, whole
@@ -101,15 +103,18 @@ cdef inline void stretch_costs(
         for v in range(STRETCH_VECTORS):
             whole[v] = as_floats(1 - chain.alpha) * whole[v] + as_floats(chain.alpha) * local[v]
     for v in range(STRETCH_VECTORS):
-        (<floats*> costs)[v] = lesser(whole[v], as_floats(chain.max_cost))
+        # From half the cap, a cost only approaches it, so that far series can still be ranked.
+        kept = lesser(whole[v], knee)
+        excess = whole[v] - kept
+        (<floats*> costs)[v] = kept + excess / (as_floats(1) + excess * softness)
 
 
-cdef inline double cheapest_path(
+cdef inline void cheapest_path(
     const Chain* chain, const float* frames, Py_ssize_t length, double band, double penalty,
-    floats* gaps, double* totals, uint8_t* steps,
+    floats* gaps, double* totals, uint8_t* steps, double* stages, Py_ssize_t n_stages,
 ) noexcept nogil:
-    """The path's cost. ``frames`` is (n_features, length + STRETCH); ``steps`` may be NULL."""
-    cdef Py_ssize_t state, first, stop, block, i
+    """Fill ``stages``. ``frames`` is (n_features, length + STRETCH); ``steps`` may be NULL."""
+    cdef Py_ssize_t state, first, stop, block, i, stage = 0
     cdef double slope = 0, reach = length, cost, both, last_state, last_frame, corner, best
     cdef float[STRETCH] costs
     if chain.n_states > 1:
@@ -142,7 +147,13 @@ cdef inline double cheapest_path(
                 if steps != NULL:
                     steps[state * length + i] = (best != both) * (1 + (best != last_state))
             block += STRETCH
-    return totals[length]
+        while stage < n_stages - 1 and (state + 1) * n_stages >= (stage + 1) * chain.n_states:
+            best = INFINITY
+            for i in range(first, stop):
+                best = min(best, totals[i + 1] / (i + state + 2))
+            stages[stage] = best
+            stage += 1
+    stages[n_stages - 1] = totals[length] / (length + chain.n_states)
 
 
 cdef inline Py_ssize_t trace_back(
@@ -167,6 +178,7 @@ def warp(
     const float[:, ::1] means,
     double band,
     bint trace,
+    Py_ssize_t n_stages,
     double penalty=0,
     const float[:, ::1] factors=None,
     const float[::1] constants=None,
@@ -175,7 +187,10 @@ def warp(
     float alpha=0,
     float max_cost=INFINITY,
 ):
-    """Each series' path cost per step, and the (row of frames, state) pairs of all paths.
+    """Each series' costs per step, and the (row of frames, state) pairs of all paths.
+
+    The costs are of the cheapest path through one stage of the states, through two, and so on. Only
+    the last must end on the last frame.
 
     A row of ``factors`` is the packed lower triangle that whitens a state's frames. A row of
     ``clusters`` is a centre, the factor of a squared distance from it, and a constant.
@@ -207,8 +222,9 @@ def warp(
     cdef floats* gaps = <floats*> &by_feature[n * (longest + STRETCH)]
     cdef double[::1] totals = np.empty(longest + 1)
     cdef uint8_t[::1] steps = np.zeros(longest * n_states if trace else 0, np.uint8)
-    costs, path = np.empty(starts.shape[0]), np.empty((n_pairs if trace else 0, 2), np.int64)
-    cdef double[::1] costs_view = costs
+    costs = np.empty((starts.shape[0], n_stages))
+    path = np.empty((n_pairs if trace else 0, 2), np.int64)
+    cdef double[:, ::1] stages = costs
     cdef int64_t[:, ::1] pairs = path
     n_pairs = 0
     with nogil:
@@ -219,15 +235,16 @@ def warp(
                 for feature in range(n):
                     by_feature[feature * (length + STRETCH) + i] = frames[row, feature]
             if trace:
-                costs_view[series] = cheapest_path(
-                    &chain, &by_feature[0], length, band, penalty, gaps, &totals[0], &steps[0]
+                cheapest_path(
+                    &chain, &by_feature[0], length, band, penalty, gaps, &totals[0], &steps[0],
+                    &stages[series, 0], n_stages,
                 )
                 n_pairs += trace_back(
                     &steps[0], length, n_states, starts[series], &pairs[n_pairs, 0]
                 )
             else:
-                costs_view[series] = cheapest_path(
-                    &chain, &by_feature[0], length, band, penalty, gaps, &totals[0], NULL
+                cheapest_path(
+                    &chain, &by_feature[0], length, band, penalty, gaps, &totals[0], NULL,
+                    &stages[series, 0], n_stages,
                 )
-            costs_view[series] /= length + n_states
     return costs, path[:n_pairs][::-1]

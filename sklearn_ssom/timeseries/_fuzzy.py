@@ -1,5 +1,6 @@
 """The fuzzy nearest-neighbour classifier: a few envelopes stand in for each class."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any, ClassVar, Self
 
@@ -31,8 +32,8 @@ def _half_sample_mode(values: np.ndarray) -> np.ndarray:
     return values.mean(axis=0)
 
 
-REPRESENTATIVES = {
-    "mean": partial(np.mean, axis=0),
+REPRESENTATIVES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "mean": lambda values: values.mean(axis=0),
     "median": partial(np.median, axis=0),
     "mode": _half_sample_mode,
     "midrange": lambda values: (values.min(axis=0) + values.max(axis=0)) / 2,

@@ -54,7 +54,9 @@ def find_groups(
     if len(candidates) == len(series):
         nearest = distances[chosen].argmin(axis=0)
     else:
-        nearest = np.argmin([warp(series, _frames(series, one), band)[0] for one in medoids], 0)
+        nearest = np.hstack(
+            [warp(series, _frames(series, one), band)[0] for one in medoids]
+        ).argmin(1)
     return groups + [align(everyone[nearest == part], medoids[part]) for part in np.unique(nearest)]
 
 
@@ -65,7 +67,7 @@ def _frames(series: PackedSeries, index: int) -> np.ndarray:
 def _pairwise_distances(series: PackedSeries, band: float | None) -> np.ndarray:
     distances = np.zeros((len(series), len(series)))
     for index in range(1, len(series)):
-        distances[index, :index] = warp(series[:index], _frames(series, index), band)[0]
+        distances[index, :index] = warp(series[:index], _frames(series, index), band)[0][:, 0]
     return distances + distances.T
 
 

@@ -11,18 +11,21 @@ from sklearn.linear_model import RidgeCV
 from .._base import atomic, make_generator
 from .._input.series import CHANNEL_AXIS, PackedSeries
 from .._kernels import networks
-from .._parameters import AUTO, NONE, POSITIVE, Rule, integer, number, one_of
+from .._parameters import AUTO, BOOLEAN, NONE, POSITIVE, Rule, integer, number, one_of
 from .._work import progress, require_memory, run_tasks, weighted_chunks
 from ._classifier import SeriesClassifier, channel_spreads
+from ._features import running_medians, with_context
 from ._groups import Group, find_groups
-from ._template import Matcher, StateNetworks, Template, factorise
+from ._template import N_STAGES, Matcher, StateNetworks, Template, factorise
 from .alignment import BAND, Alignment, check_lengths
 
 PRIOR_SERIES = 10  # the shared covariance counts as this many series
 SHARED_VARIANCE_FLOOR = 3e-3
+UNKNOWN_VARIANCE = 0.02
+SPIKE_MARGIN = 2  # standard deviations above the tallest peak in training
 MIN_CLUSTER_WIDTH = 0.7
 MAX_STANDARD_SCORE = 1e6  # keeps costs finite in single precision
-RIDGE_PENALTIES = np.logspace(-3, 3, 10)
+RIDGE_PENALTIES = np.geomspace(80, 8000, 5)  # high, since templates flatter their own members
 MIN_PARALLEL_FRAMES = 10_000
 WORK_PER_TASK = 2e8  # frames times states times features
 
@@ -60,10 +63,14 @@ class SOINNDPClassifier(SeriesClassifier):
         The least weight that the covariance shared by all states has in each state's own; small
         templates get more. None also turns off whitening and the widening of clusters.
     max_cost : float or None, default=8.0
-        The cap, for each feature, on the cost of one frame. It limits the harm of spikes.
-    correction : float, default=0.2
-        The weight, for each feature, of a ridge classifier on the costs of all templates. With
-        zero, a class's score is that of its best template alone.
+        The cap, for each feature, on the cost of one frame. Costs above half of it only approach
+        it. It limits the harm of outliers.
+    despike : bool, default=True
+        Whether a one-frame peak far taller than any in training is replaced by its nearer
+        neighbour's value.
+    correction : float, default=0.35
+        The weight, for each feature, of a ridge classifier on the costs of each eighth of
+        every template. With zero, a class's score is that of its best template alone.
     global_density : {"frames", "nodes"}, default="frames"
         Whether a state's Gaussian is fitted to its frames or, as published, to its SOINN nodes.
     channel_axis : {1, 2, -2, -1} or None, default=None
@@ -80,10 +87,14 @@ class SOINNDPClassifier(SeriesClassifier):
     ----------
     templates_ : list of Template
         The templates, sorted by class. The first of each class describes all its series.
-    coef_, intercept_ : ndarray of shape (n_classes, n_templates) and (n_classes,)
-        The correction, a linear function of a series' template costs less their mean.
+    coef_, intercept_ : ndarray of shape (n_classes, 8 * n_templates) and (n_classes,)
+        The correction, a linear function of those costs less their means over the templates.
     context_steps_ : ndarray
         ``context`` in timesteps.
+    length_range_ : ndarray of shape (2,)
+        The least and greatest training length. Outside it, the steps scale with a series' length.
+    spike_heights_ : ndarray of shape (n_channels,)
+        The height above which ``despike`` removes a peak.
     offset_, scale_, whitener_ : ndarray
         The channels' means, the features' deviations, and the matrix that then whitens them.
     classes_ : ndarray of shape (n_classes,)
@@ -123,6 +134,7 @@ class SOINNDPClassifier(SeriesClassifier):
         "step_penalty": number(0, 1e6),
         "shrinkage": NONE | number(0, 1),
         "max_cost": NONE | POSITIVE,
+        "despike": BOOLEAN,
         "correction": number(0, 1e6),
         "global_density": one_of("frames", "nodes"),
         "channel_axis": CHANNEL_AXIS,
@@ -141,7 +153,8 @@ class SOINNDPClassifier(SeriesClassifier):
         step_penalty: float = 0.3,
         shrinkage: float | None = 0.1,
         max_cost: float | None = 8.0,
-        correction: float = 0.2,
+        despike: bool = True,
+        correction: float = 0.35,
         global_density: str = "frames",
         channel_axis: int | None = None,
         random_state: Any = None,
@@ -158,6 +171,7 @@ class SOINNDPClassifier(SeriesClassifier):
         self.step_penalty = step_penalty
         self.shrinkage = shrinkage
         self.max_cost = max_cost
+        self.despike = despike
         self.correction = correction
         self.global_density = global_density
         self.channel_axis = channel_axis
@@ -238,12 +252,12 @@ class SOINNDPClassifier(SeriesClassifier):
         if y.shape != (len(series),) or not np.isin(y, self.classes_).all():
             raise ValueError(f"y must hold one of classes_ for each of the {len(series)} series.")
         labels = self.classes_[[template.class_index for template in self.templates_]]
-        costs[y[:, None] != labels] = np.inf
+        costs = np.where(y[:, None] == labels, costs[:, :, -1], np.inf)
         matcher, alignments = self._matcher(), []
         for index, best in enumerate(costs.argmin(axis=1).tolist()):
             whitened = self._whitened(series[index : index + 1])
             cost, path = matcher.match(whitened, self.templates_[best], trace=True)
-            alignments.append(Alignment(path, float(cost[0]), best))
+            alignments.append(Alignment(path, float(cost[0, -1]), best))
         return alignments
 
     def _track(self, results: Any, description: str) -> list[Any]:
@@ -252,6 +266,7 @@ class SOINNDPClassifier(SeriesClassifier):
     def _fit_features(self, series: PackedSeries) -> None:
         steps = sorted({max(1, round(share * series.median_length)) for share in self.context})
         self.context_steps_ = np.array(steps, np.int64)
+        self.length_range_ = np.array([series.lengths.min(), series.lengths.max()])
         n_features = self.n_channels_ * (1 + 2 * len(steps))
         n_templates = min(len(series), len(self.classes_) * self.max_templates)
         require_memory(
@@ -260,16 +275,25 @@ class SOINNDPClassifier(SeriesClassifier):
             f"A model with {n_features:,} features in each frame",
             "use fewer channels, context=(), or a smaller max_templates",
         )
+        tallest = np.abs(series.frames - running_medians(series)).max(axis=0)
+        self.spike_heights_ = tallest + SPIKE_MARGIN * channel_spreads(series.frames)
         self.offset_ = series.frames.mean(axis=0)
-        spreads = channel_spreads(_with_context(series, self.context_steps_, self.offset_))
+        spreads = channel_spreads(self._raw_features(series))
         self.scale_ = np.where(spreads > 0, spreads, 1.0)
 
+    def _raw_features(self, series: PackedSeries) -> np.ndarray:
+        return with_context(series, self.context_steps_, self.length_range_, self.offset_)
+
     def _features(self, series: PackedSeries) -> np.ndarray:
-        features = _with_context(series, self.context_steps_, self.offset_)
+        features = self._raw_features(series)
         limits = MAX_STANDARD_SCORE * self.scale_
         return np.divide(features.clip(-limits, limits, out=features), self.scale_, out=features)
 
     def _whitened(self, series: PackedSeries) -> PackedSeries:
+        if self.despike:
+            medians = running_medians(series)
+            is_spike = np.abs(series.frames - medians) > self.spike_heights_
+            series = PackedSeries(np.where(is_spike, medians, series.frames), series.lengths)
         frames = self._features(series) @ self.whitener_.T
         return PackedSeries(frames.astype(np.float32), series.lengths)
 
@@ -302,7 +326,10 @@ class SOINNDPClassifier(SeriesClassifier):
         if self.shrinkage is None:
             return identity
         shared = sum(scatters) / sum(group.n_series for own in groups for group in own)
-        return np.linalg.inv(np.linalg.cholesky(shared + SHARED_VARIANCE_FLOOR * identity))
+        # With about one series in each class, nothing shows how much a class varies.
+        n_repeats = sum(own[0].n_series - 1 for own in groups)
+        floor = SHARED_VARIANCE_FLOOR + UNKNOWN_VARIANCE / (1 + n_repeats) ** 2
+        return np.linalg.inv(np.linalg.cholesky(shared + floor * identity))
 
     def _build_class(
         self, task: tuple[int, np.ndarray, PackedSeries, list[Group], np.random.Generator]
@@ -339,11 +366,13 @@ class SOINNDPClassifier(SeriesClassifier):
     def _fit_correction(self, series: PackedSeries, classes: np.ndarray) -> None:
         """Learn what the costs of all templates, not only the best, say about the class."""
         n_classes = len(self.classes_)
-        self.coef_ = np.zeros((n_classes, len(self.templates_)))
+        self.coef_ = np.zeros((n_classes, len(self.templates_) * N_STAGES))
         self.intercept_ = np.zeros(n_classes)
         if self.correction > 0 and n_classes > 1:
             targets = np.where(classes[:, None] == np.arange(n_classes), 1.0, -1.0)
-            ridge = RidgeCV(RIDGE_PENALTIES).fit(_centred(self._template_costs(series)), targets)
+            ridge = RidgeCV(RIDGE_PENALTIES).fit(
+                _stage_costs(self._template_costs(series)), targets
+            )
             weight = self.correction * len(self.scale_)
             self.coef_, self.intercept_ = weight * ridge.coef_, weight * ridge.intercept_
 
@@ -353,6 +382,7 @@ class SOINNDPClassifier(SeriesClassifier):
         return Matcher(self.band, self.step_penalty * n_features, self.alpha, max_cost)
 
     def _template_costs(self, series: PackedSeries) -> np.ndarray:
+        """(n_series, n_templates, N_STAGES); the last stage is the whole template."""
         check_lengths(series)
         size = sum(template.means.size for template in self.templates_)
         chunks = weighted_chunks(series.lengths * size, WORK_PER_TASK)
@@ -361,7 +391,7 @@ class SOINNDPClassifier(SeriesClassifier):
 
     def _chunk_costs(self, series: PackedSeries) -> np.ndarray:
         match = partial(self._matcher().match, self._whitened(series))
-        return np.column_stack([match(template)[0] for template in self.templates_])
+        return np.stack([match(template)[0] for template in self.templates_], axis=1)
 
     def _class_scores(self, series: PackedSeries) -> np.ndarray:
         return self._scores_from(self._template_costs(series))
@@ -369,20 +399,14 @@ class SOINNDPClassifier(SeriesClassifier):
     def _scores_from(self, costs: np.ndarray) -> np.ndarray:
         owners = [template.class_index for template in self.templates_]
         firsts = np.searchsorted(owners, np.arange(len(self.classes_)))
-        corrections = _centred(costs) @ self.coef_.T + self.intercept_
-        return corrections - np.minimum.reduceat(costs, firsts, axis=1)
+        corrections = _stage_costs(costs) @ self.coef_.T + self.intercept_
+        return corrections - np.minimum.reduceat(costs[:, :, -1], firsts, axis=1)
 
 
-def _centred(costs: np.ndarray) -> np.ndarray:
-    """Noise raises a series' cost under every template; only the differences tell its class."""
-    return costs - costs.mean(axis=1, keepdims=True)
+def _stage_costs(costs: np.ndarray) -> np.ndarray:
+    """The cost of each stage of each template, less that stage's mean over the templates.
 
-
-def _with_context(series: PackedSeries, steps: np.ndarray, offset: np.ndarray) -> np.ndarray:
-    """Each frame less ``offset``, then its changes to the frames some steps after and before."""
-    frames, rows = series.frames, np.arange(len(series.frames))
-    first = np.repeat(series.starts, series.lengths)
-    last = first + np.repeat(series.lengths - 1, series.lengths)
-    shifts = [shift for step in steps for shift in (step, -step)]
-    changes = [frames[np.clip(rows + shift, first, last)] - frames for shift in shifts]
-    return np.ascontiguousarray(np.hstack([frames - offset, *changes]))
+    Noise raises a series' cost under every template; only the differences tell its class.
+    """
+    by_stage = np.diff(costs * np.arange(1, N_STAGES + 1), prepend=0)
+    return (by_stage - by_stage.mean(axis=1, keepdims=True)).reshape(len(costs), -1)

@@ -10,10 +10,11 @@ from .._work import even_chunks
 from ..soinn import connected_nodes
 from .alignment import warp
 
-MAX_DRAWS = 1000
+MAX_DRAWS = 300
 DRAWS_PER_FRAME = 20
-MAX_CLUSTERS = 8
+MAX_CLUSTERS = 3
 STATES_PER_CALL = 256
+N_STAGES = 8
 MIN_VARIANCE = 1e-6
 
 
@@ -68,6 +69,7 @@ class Matcher:
             template.means,
             self.band,
             trace,
+            N_STAGES,
             penalty=self.penalty,
             factors=template.factors,
             constants=template.constants,

@@ -61,7 +61,7 @@ def align(series: Any, template: Any, band: float | None = None) -> Alignment:
     scale = np.abs(frames).max() or 1.0
     pair = PackedSeries((frames / scale).astype(np.float32), pair.lengths)
     costs, path = warp(pair[:1], pair[1:].frames, band, trace=True)
-    return Alignment(path, float(costs[0] * scale))
+    return Alignment(path, float(costs.item() * scale))
 
 
 def check_lengths(series: PackedSeries) -> None:
@@ -74,17 +74,24 @@ def check_lengths(series: PackedSeries) -> None:
 
 
 def warp(
-    series: PackedSeries, states: np.ndarray, band: float | None, trace: bool = False, **model: Any
+    series: PackedSeries,
+    states: np.ndarray,
+    band: float | None,
+    trace: bool = False,
+    n_stages: int = 1,
+    **model: Any,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each series' cost against a chain of states and, if traced, all (frame row, state) pairs.
+    """Each series' costs against a chain of states and, if traced, all (frame row, state) pairs.
 
-    ``model`` holds the kernel's arguments for states that are densities rather than points.
+    The costs are (n_series, n_stages), for ever longer beginnings of the chain. ``model`` holds the
+    kernel's arguments for states that are densities rather than points.
     """
-    starts, lengths, band = series.starts, series.lengths, 1.0 if band is None else band
+    starts, lengths = series.starts, series.lengths
+    rules = states, 1.0 if band is None else band, trace, n_stages
     if len(series.frames) * states.size <= CELLS_PER_CALL:
-        return simd.warp(series.frames, starts, lengths, states, band, trace, **model)
+        return simd.warp(series.frames, starts, lengths, *rules, **model)
     results = [
-        simd.warp(series.frames, starts[chunk], lengths[chunk], states, band, trace, **model)
+        simd.warp(series.frames, starts[chunk], lengths[chunk], *rules, **model)
         for chunk in weighted_chunks(lengths * states.size, CELLS_PER_CALL)
     ]
     costs, paths = zip(*results, strict=True)

@@ -132,7 +132,7 @@ def test_spikes_do_not_change_the_class(model, waves, size):
 
 
 def test_the_saved_model_does_not_grow_with_the_training_set(model, waves):
-    small, large = (pickle.dumps(model.fit(*waves(size, 20))) for size in (300, 1500))
+    small, large = (pickle.dumps(model.fit(*waves(size, 20))) for size in (600, 2400))
     assert len(large) < 1.2 * len(small)
     assert b"timeseries._" not in large
 

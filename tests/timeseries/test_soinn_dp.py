@@ -13,7 +13,7 @@ from sklearn_ssom.timeseries import align
 PUBLISHED = {
     "segment_length": "auto", "max_templates": 1, "max_candidates": None, "n_refinements": 0,
     "context": (), "band": None, "step_penalty": 0, "shrinkage": None, "max_cost": None,
-    "correction": 0, "global_density": "nodes", "random_state": 0,
+    "despike": False, "correction": 0, "global_density": "nodes", "random_state": 0,
 }  # fmt: skip
 
 
@@ -35,7 +35,9 @@ def test_scores_match_the_blended_densities_written_plainly(waves, plain_warp):
             whole = (((frames - template.means[state]) @ factor.T) ** 2).sum(axis=1) / 2
             whole -= np.log(np.linalg.det(factor))
             each = cdist(frames, clusters[:, :3], "sqeuclidean") * clusters[:, 3] + clusters[:, 4]
-            costs[:, state] = np.minimum(0.55 * whole - 0.45 * logsumexp(-each, axis=1), 3 * 3)
+            costs[:, state] = 0.55 * whole - 0.45 * logsumexp(-each, axis=1)
+        excess = (costs - 4.5).clip(0)
+        costs += 4.5 * excess / (4.5 + excess) - excess
         assert -score == pytest.approx(plain_warp(costs, 0.15, 0.3 * 3), rel=1e-4)
 
 

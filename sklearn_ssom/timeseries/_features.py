@@ -1,0 +1,34 @@
+"""What each frame learns from the frames around it."""
+
+import numpy as np
+
+from .._input.series import PackedSeries
+
+
+def with_context(
+    series: PackedSeries, steps: np.ndarray, length_range: np.ndarray, offset: np.ndarray
+) -> np.ndarray:
+    """Each frame less ``offset``, then its changes to the frames some steps after and before.
+
+    A series whose length is outside the range is taken to be sampled at another rate.
+    """
+    stretches = series.lengths / series.lengths.clip(*length_range)
+    own_steps = np.outer(steps, stretches).round().astype(np.int64).clip(1)
+    by_frame = np.repeat(own_steps, series.lengths, axis=1)
+    others = _shifted(series, [shift for step in by_frame for shift in (step, -step)])
+    columns = [series.frames - offset, *(other - series.frames for other in others)]
+    return np.ascontiguousarray(np.hstack(columns))
+
+
+def running_medians(series: PackedSeries) -> np.ndarray:
+    """The median of each frame and its two neighbours."""
+    before, after = _shifted(series, [-1, 1])
+    return series.frames.clip(np.minimum(before, after), np.maximum(before, after))
+
+
+def _shifted(series: PackedSeries, shifts: list[int | np.ndarray]) -> list[np.ndarray]:
+    """For each shift, the frame that far from each frame, stopping at the ends of its series."""
+    rows = np.arange(len(series.frames))
+    first = np.repeat(series.starts, series.lengths)
+    last = first + np.repeat(series.lengths - 1, series.lengths)
+    return [series.frames[np.clip(rows + shift, first, last)] for shift in shifts]

@@ -168,7 +168,7 @@ class SOINN(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Est
         Parameters
         ----------
         X : array-like of shape (n_samples, n_features)
-            Dense and finite.
+            The next batch of the stream.
         y : None
             Ignored.
 

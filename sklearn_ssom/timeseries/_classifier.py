@@ -1,7 +1,7 @@
 """What the series classifiers share: reading input, and turning class scores into answers."""
 
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy.special import softmax
@@ -10,7 +10,7 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from .._base import Estimator
+from .._base import Estimator, atomic
 from .._input.series import PackedSeries, read_series
 
 
@@ -25,8 +25,26 @@ class SeriesClassifier(
     @abstractmethod
     def _class_scores(self, series: PackedSeries) -> np.ndarray: ...
 
-    def _read_training_set(self, X: Any, y: Any) -> tuple[PackedSeries, np.ndarray]:
-        """The series, and the index in ``classes_`` of each."""
+    @abstractmethod
+    def _fit(self, series: PackedSeries, classes: np.ndarray) -> None:
+        """Learn from the series, given the index in ``classes_`` of each."""
+
+    @atomic
+    def fit(self, X: Any, y: Any) -> Self:
+        """Learn each class from its series.
+
+        Parameters
+        ----------
+        X : array-like or list of arrays
+            Of shape (n_samples, n_timesteps) or (n_samples, n_timesteps, n_channels), or a list of
+            series of any lengths. Trailing NaN is padding, and other NaN is interpolated.
+        y : array-like of shape (n_samples,)
+            The class of each series.
+
+        Returns
+        -------
+        self
+        """
         if y is None:
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
@@ -39,7 +57,8 @@ class SeriesClassifier(
             check_classification_targets(y)
         self.classes_, classes = np.unique(y, return_inverse=True)
         self.n_channels_ = series.frames.shape[1]
-        return series, classes
+        self._fit(series, classes)
+        return self
 
     def _read(self, X: Any) -> PackedSeries:
         check_is_fitted(self)
@@ -47,11 +66,6 @@ class SeriesClassifier(
 
     def predict(self, X: Any) -> np.ndarray:
         """Give each series the class that matches best; a tie goes to the first.
-
-        Parameters
-        ----------
-        X : array-like or list of arrays
-            Series, in any form that ``fit`` takes.
 
         Returns
         -------
@@ -63,11 +77,6 @@ class SeriesClassifier(
     def predict_proba(self, X: Any) -> np.ndarray:
         """A softmax of the class scores. It ranks the classes, and is only roughly calibrated.
 
-        Parameters
-        ----------
-        X : array-like or list of arrays
-            Series, in any form that ``fit`` takes.
-
         Returns
         -------
         ndarray of shape (n_samples, n_classes)
@@ -76,11 +85,6 @@ class SeriesClassifier(
 
     def decision_function(self, X: Any) -> np.ndarray:
         """Score each class; higher is a better match.
-
-        Parameters
-        ----------
-        X : array-like or list of arrays
-            Series, in any form that ``fit`` takes.
 
         Returns
         -------

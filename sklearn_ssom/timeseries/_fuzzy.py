@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.cluster import KMeans
 
-from .._base import atomic, make_generator
+from .._base import make_generator
 from .._input.series import CHANNEL_AXIS, PackedSeries
 from .._kernels import simd
 from .._parameters import Rule, integer, number, one_of
@@ -139,23 +139,7 @@ class FuzzyEnvelopeClassifier(SeriesClassifier):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    @atomic
-    def fit(self, X: Any, y: Any) -> Self:
-        """Learn the envelopes of each class.
-
-        Parameters
-        ----------
-        X : array-like or list of arrays
-            Of shape (n_samples, n_timesteps) or (n_samples, n_timesteps, n_channels), or a list of
-            series of any lengths. Trailing NaN is padding, and other NaN is interpolated.
-        y : array-like of shape (n_samples,)
-            The class of each series.
-
-        Returns
-        -------
-        self
-        """
-        series, classes = self._read_training_set(X, y)
+    def _fit(self, series: PackedSeries, classes: np.ndarray) -> None:
         values = series.resampled(series.median_length)
         spreads = channel_spreads(series.frames)
         rng = make_generator(self.random_state)
@@ -167,15 +151,9 @@ class FuzzyEnvelopeClassifier(SeriesClassifier):
                 envelopes.append(self._envelope(own[groups == group], self.widening * spreads))
                 owners.append(index)
         self.envelopes_, self.envelope_classes_ = np.array(envelopes), np.array(owners)
-        return self
 
     def transform(self, X: Any) -> np.ndarray:
         """The fuzzy distance to each class: the mean membership in its nearest envelope.
-
-        Parameters
-        ----------
-        X : array-like or list of arrays
-            Series, in any form that ``fit`` takes.
 
         Returns
         -------
@@ -187,11 +165,6 @@ class FuzzyEnvelopeClassifier(SeriesClassifier):
     def resample(self, X: Any) -> np.ndarray:
         """The series as the envelopes see them: gaps filled, and at the envelopes' length.
 
-        Parameters
-        ----------
-        X : array-like or list of arrays
-            Series, in any form that ``fit`` takes.
-
         Returns
         -------
         ndarray of shape (n_samples, n_timesteps, n_channels)
@@ -200,11 +173,6 @@ class FuzzyEnvelopeClassifier(SeriesClassifier):
 
     def nearest_envelopes(self, X: Any) -> np.ndarray:
         """Each class's nearest envelope to each series.
-
-        Parameters
-        ----------
-        X : array-like or list of arrays
-            Series, in any form that ``fit`` takes.
 
         Returns
         -------
@@ -218,11 +186,6 @@ class FuzzyEnvelopeClassifier(SeriesClassifier):
 
         High values show where a series departs from a class. The mean over the last two axes is
         :meth:`transform`.
-
-        Parameters
-        ----------
-        X : array-like or list of arrays
-            Series, in any form that ``fit`` takes.
 
         Returns
         -------
@@ -281,7 +244,8 @@ class FuzzyEnvelopeClassifier(SeriesClassifier):
 
     def _class_scores(self, series: PackedSeries) -> np.ndarray:
         distances = self._envelope_distances(series)
-        return -np.minimum.reduceat(distances, self._first_envelopes(), axis=1)
+        # Rounding lets sums that differ only in their order tie, as their probabilities do.
+        return -np.minimum.reduceat(distances, self._first_envelopes(), axis=1).round(12)
 
 
 def _split(

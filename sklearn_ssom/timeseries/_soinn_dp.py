@@ -3,12 +3,12 @@
 import math
 from collections.abc import Sequence
 from functools import partial
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.linear_model import RidgeCV
 
-from .._base import atomic, make_generator
+from .._base import make_generator
 from .._input.series import CHANNEL_AXIS, PackedSeries
 from .._kernels import networks
 from .._parameters import AUTO, BOOLEAN, NONE, POSITIVE, Rule, integer, number, one_of
@@ -179,23 +179,7 @@ class SOINNDPClassifier(SeriesClassifier):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    @atomic
-    def fit(self, X: Any, y: Any) -> Self:
-        """Learn the templates of each class.
-
-        Parameters
-        ----------
-        X : array-like or list of arrays
-            Of shape (n_samples, n_timesteps) or (n_samples, n_timesteps, n_channels), or a list of
-            series of any lengths. Trailing NaN is padding, and other NaN is interpolated.
-        y : array-like of shape (n_samples,)
-            The class of each series.
-
-        Returns
-        -------
-        self
-        """
-        series, classes = self._read_training_set(X, y)
+    def _fit(self, series: PackedSeries, classes: np.ndarray) -> None:
         check_lengths(series)
         self._fit_features(series)
         members = [np.flatnonzero(classes == index) for index in range(len(self.classes_))]
@@ -214,15 +198,9 @@ class SOINNDPClassifier(SeriesClassifier):
         built = self._track(run_tasks(self._build_class, builds, n_jobs), "Modelling")
         self.templates_ = [template for templates in built for template in templates]
         self._fit_correction(series, classes)
-        return self
 
     def transform(self, X: Any) -> np.ndarray:
         """Score each class: its best template's log density per step, plus the correction.
-
-        Parameters
-        ----------
-        X : array-like or list of arrays
-            Series, in any form that ``fit`` takes.
 
         Returns
         -------

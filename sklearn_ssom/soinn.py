@@ -185,10 +185,6 @@ class SOINN(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Est
     def predict(self, X: Any) -> np.ndarray:
         """Give each sample the cluster of its nearest node.
 
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features)
-
         Returns
         -------
         ndarray of shape (n_samples,)
@@ -198,10 +194,6 @@ class SOINN(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Est
 
     def transform(self, X: Any) -> np.ndarray:
         """The Euclidean distance from each sample to each node.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features)
 
         Returns
         -------
@@ -216,10 +208,6 @@ class SOINN(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Est
         """The log density of each sample under a mixture of Gaussians on the nodes.
 
         Noise scores low.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features)
 
         Returns
         -------

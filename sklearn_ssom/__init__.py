@@ -2,21 +2,26 @@
 
 from ._input.tokens import SequenceSet
 from .hmm._discrete import DiscreteHMM
+from .soinn import SOINN
 from .som._sequence.clusterer import SequenceClusterer
 from .som._sequence.maps import FrequencyHMMSphericalSOM, HMMSphericalSOM
 from .som._sequence.summary import ClusterSummary
 from .som._supervised import SOMClassifier, SOMRegressor
 from .som._vector.clusterer import SOMClusterer
 from .som._vector.maps import PlanarSOM, SphericalSOM
+from .timeseries import FuzzyEnvelopeClassifier, SOINNDPClassifier
 
 __version__ = "0.1.0"
 
-__all__: list[str] = [
+__all__ = [
+    "SOINN",
     "ClusterSummary",
     "DiscreteHMM",
     "FrequencyHMMSphericalSOM",
+    "FuzzyEnvelopeClassifier",
     "HMMSphericalSOM",
     "PlanarSOM",
+    "SOINNDPClassifier",
     "SOMClassifier",
     "SOMClusterer",
     "SOMRegressor",

@@ -77,3 +77,22 @@ def sparse_counts(
 def viterbi(logs: ndarray, sequences: Any) -> tuple[ndarray, ndarray]: ...
 def add_sparse_product(rows: Any, dense: ndarray, product: ndarray) -> None: ...
 def add_rows_by_group(rows: Any, groups: ndarray, sums: ndarray) -> None: ...
+def warp(
+    frames: ndarray,
+    starts: ndarray,
+    lengths: ndarray,
+    means: ndarray,
+    band: float,
+    trace: bool,
+    n_stages: int,
+    penalty: float = ...,
+    factors: ndarray | None = ...,
+    constants: ndarray | None = ...,
+    cluster_bounds: ndarray | None = ...,
+    clusters: ndarray | None = ...,
+    alpha: float = ...,
+    max_cost: float = ...,
+) -> tuple[ndarray, ndarray]: ...
+def envelope_memberships(
+    series: ndarray, ramps: ndarray, top_below: float, top_above: float, average: bool
+) -> ndarray: ...

@@ -46,7 +46,9 @@ def settle_map(
         territory = np.flatnonzero(owners == index)
         model = _renumbered_like(tables[cluster], som._overall_)
         nodes = HMMNodes(sequences[rows], grid, model, som._counter(), som._ends, som.n_jobs, rng)
-        nodes.resume(np.repeat(model[None], len(territory), axis=0), prototypes[territory], territory)
+        nodes.resume(
+            np.repeat(model[None], len(territory), axis=0), prototypes[territory], territory
+        )
         for epoch in range(1, N_EPOCHS + 1):
             sums = nodes.collect(is_last=epoch == N_EPOCHS).values
             local = grid.smooth(sums, territory, territory, radius)

@@ -93,6 +93,12 @@ class Grid(ABC):
         table[nodes, columns] = members
         return table
 
+    def node_means(self, edge_values: np.ndarray) -> np.ndarray:
+        """Each node's mean of the values on its edges."""
+        ends = self.edges.ravel()
+        degrees = np.maximum(np.bincount(ends, minlength=self.n_nodes), 1)
+        return np.bincount(ends, np.repeat(edge_values, 2), self.n_nodes) / degrees
+
     def smooth(
         self, values: np.ndarray, sources: np.ndarray, targets: np.ndarray, radius: float
     ) -> np.ndarray:

@@ -7,12 +7,19 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from ._input.weights import weighted_mean
-from ._parameters import one_of
+from ._parameters import POSITIVE, integer, one_of
 from ._work import even_chunks
 from .som._map import BaseMap
 from .som._wrapper import MapWrapper
 
-__all__ = ["quantization_error", "topographic_error", "u_matrix"]
+__all__ = [
+    "change_points",
+    "mean_step",
+    "path_steps",
+    "quantization_error",
+    "topographic_error",
+    "u_matrix",
+]
 
 
 def quantization_error(som: Any, X: Any, *, sample_weight: Any = None) -> float:
@@ -62,6 +69,8 @@ def u_matrix(som: Any, *, kind: str | None = None, per: str = "node") -> np.ndar
     som : fitted map, or a fitted estimator built on one
     kind : str or None, default=None
         How nodes are compared; None is the map's default. Vector maps offer "prototypes".
+        Sequence maps offer "parameters" (Euclidean, between the HMMs) and "likelihood" (root mean
+        square log-likelihood ratio per symbol); the frequency map's default is "frequency".
     per : {"node", "edge"}, default="node"
         Give a value for each row of ``grid_.edges``, or each node's mean over its edges.
 
@@ -73,14 +82,77 @@ def u_matrix(som: Any, *, kind: str | None = None, per: str = "node") -> np.ndar
     kind = som._distance_kinds[0] if kind is None else kind
     one_of(*som._distance_kinds).check("kind", kind)
     one_of("node", "edge").check("per", per)
-    edges, n_nodes = som.grid_.edges, som.grid_.n_nodes
+    edges = som.grid_.edges
     distances = np.empty(len(edges))
     for block in even_chunks(len(edges), 2**13):
         distances[block] = som._node_distances(edges[block, 0], edges[block, 1], kind)
-    if per == "edge":
-        return distances
-    degrees = np.bincount(edges.ravel(), minlength=n_nodes)
-    return np.bincount(edges.ravel(), np.repeat(distances, 2), n_nodes) / np.maximum(degrees, 1)
+    return distances if per == "edge" else som.grid_.node_means(distances)
+
+
+def path_steps(som: Any, X: Any) -> np.ndarray:
+    """Distance along the map between the winners of consecutive samples, which are in time order.
+
+    Returns
+    -------
+    steps : ndarray of shape (n_samples - 1,)
+        In radians on a sphere, where unrelated samples average pi / 2; in node spacings on a plane.
+    """
+    som = _fitted_map(som)
+    winners, grid = som.predict(X), som.grid_
+    parts = [
+        np.diagonal(grid.distances(winners[:-1][block], winners[1:][block]))
+        for block in even_chunks(len(winners) - 1, 64)
+    ]
+    steps = np.concatenate([np.empty(0), *parts]) * getattr(grid, "spacing", 1.0)
+    return np.where(winners[:-1] == winners[1:], 0.0, steps)
+
+
+def mean_step(som: Any, X: Any) -> float:
+    """Mean of :func:`path_steps`. The lower it is, the more smoothly the map follows time."""
+    steps = path_steps(som, X)
+    if not len(steps):
+        raise ValueError("X has one sample, and a step needs two.")
+    return float(steps.mean())
+
+
+def change_points(som: Any, X: Any, *, window: int = 10, threshold: float = 12.0) -> np.ndarray:
+    """Positions at which time-ordered samples move to another part of the map.
+
+    Parameters
+    ----------
+    som : fitted map, or a fitted estimator built on one
+    X : samples in time order
+    window : int, default=10
+        Samples compared on each side. Changes are at least this far from each other and the ends.
+    threshold : float, default=12
+        Least squared shift between the two sides' mean positions, over what their scatter would
+        give by chance. Samples that overlap in time need a higher one.
+
+    Returns
+    -------
+    positions : ndarray of int
+        The first sample after each change.
+    """
+    from scipy.signal import find_peaks  # slow to import
+
+    integer(2).check("window", window)
+    POSITIVE.check("threshold", threshold)
+    som = _fitted_map(som)
+    grid = som.grid_
+    places = grid.unfold()
+    if 2 * window > len(points := places[som.predict(X)]):
+        return np.empty(0, dtype=np.intp)
+    sums = np.cumsum(
+        np.pad(np.column_stack([points, (points**2).sum(axis=1)]), [(1, 0), (0, 0)]), axis=0
+    )
+    means = (sums[window:] - sums[:-window]) / window
+    scatter = (means[:, -1] - (means[:, :-1] ** 2).sum(axis=1)) * window / (window - 1)
+    shifts = ((means[window:, :-1] - means[:-window, :-1]) ** 2).sum(axis=1)
+    # A path that rests on one node is still only known to within a cell.
+    cell = ((places[grid.edges[:, 0]] - places[grid.edges[:, 1]]) ** 2).sum(axis=1).mean() / 4
+    noise = np.maximum(scatter[window:] + scatter[:-window], 2 * max(np.median(scatter), cell))
+    peaks = find_peaks(np.pad(window * shifts / noise, 1), height=threshold, distance=window)[0]
+    return peaks - 1 + window
 
 
 def _fitted_map(som: Any) -> BaseMap:

@@ -84,7 +84,7 @@ def is_blank(value: Any) -> bool:
 
 def tokenize(X: Any) -> Tokens:
     """Flatten ``X``, of which each item is one sample."""
-    samples = _as_samples(X)
+    samples = as_samples(X)
     is_set = np.zeros(len(samples), dtype=bool)
     sample_starts = np.arange(len(samples) + 1)
     if isinstance(samples, np.ndarray):
@@ -100,7 +100,7 @@ def tokenize(X: Any) -> Tokens:
                 return Tokens(*_code_tokens(samples), _starts(samples), sample_starts, is_set, None)
         except TypeError:
             pass  # some item is unhashable: these are sets, or the error is found below
-        groups = [_strings_of(sample, index) for index, sample in enumerate(samples)]
+        groups = [strings_of(sample, index) for index, sample in enumerate(samples)]
         is_set = np.array([is_group for _, is_group in groups])
         sample_starts = _starts([group for group, _ in groups])
         strings = [string for group, _ in groups for string in group]
@@ -137,7 +137,7 @@ def _is_container(value: Any) -> bool:
     return isinstance(value, list | SequenceSet) or np.ndim(value) > 0 or _is_biopython(value)
 
 
-def _as_samples(X: Any) -> list[Any] | np.ndarray:
+def as_samples(X: Any) -> list[Any] | np.ndarray:
     """A list of samples, or a 2-D array with a sequence in each row."""
     if sparse.issparse(X):
         raise TypeError("A sparse matrix cannot hold sequences; pass a list or a dense array.")
@@ -168,19 +168,19 @@ def _holds_numbers(column: np.ndarray) -> bool:
     return isinstance(next(itertools.filterfalse(is_blank, column), None), Real)
 
 
-def _strings_of(sample: Any, index: int) -> tuple[list[Any], bool]:
+def strings_of(sample: Any, index: int) -> tuple[list[Any], bool]:
     """The strings of a sample, and whether it is a set."""
     if not isinstance(sample, SequenceSet):
-        sample = _as_string(sample, index)
+        sample = as_string(sample, index)
         if isinstance(sample, str) or (isinstance(sample, np.ndarray) and _is_flat_array(sample)):
             return [sample], False
         first = next(itertools.filterfalse(is_blank, sample), None)
         if isinstance(first, tuple) or not _is_container(first):
             return [_hashable(sample, index)], False
-    return [_hashable(_as_string(string, index), index) for string in sample], True
+    return [_hashable(as_string(string, index), index) for string in sample], True
 
 
-def _as_string(value: Any, index: int) -> Any:
+def as_string(value: Any, index: int) -> Any:
     """A str, list, tuple or array for one sequence."""
     if isinstance(value, str):
         return str(value)

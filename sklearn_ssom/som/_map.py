@@ -48,6 +48,10 @@ class BaseMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator, ABC)
     def score_samples(self, X: Any) -> np.ndarray:
         """How typical each sample is; higher is more typical."""
 
+    def _node_features(self) -> np.ndarray:
+        """What each node holds, as a row of the values that users know by name."""
+        return self.prototypes_  # type: ignore[attr-defined]
+
     @property
     def _n_features_out(self) -> int:
         return self.grid_.n_nodes

@@ -24,7 +24,7 @@ from .count import criterion
 from .maps import FrequencyHMMSphericalSOM, HMMSphericalSOM
 from .merge_path import MergePath, Mixture, cut_into_regions
 from .summary import ClusterSummary, distinctive_ngrams, typical_members
-from .territories import settle_map
+from .territories import cluster_support, settle_map
 
 MAX_CLUSTERS = 200
 AUTO_REGIONS = (24, 48, 96)
@@ -70,6 +70,9 @@ class SequenceClusterer(
     weights_ : ndarray of shape (n_clusters_,)
         Each cluster's share of the mixture.
     som_ : the fitted map
+        With the batch algorithm, it is retrained so that each cluster has a territory.
+    node_labels_ : ndarray of shape (n_nodes,)
+        The commonest cluster at or near each node.
     criterion_ : ndarray
         Entry k - 1 is the penalised negative log-likelihood of k clusters; lower is better.
     alphabet_ : ndarray of shape (n_symbols,)
@@ -210,6 +213,10 @@ class SequenceClusterer(
     @property
     def alphabet_(self) -> np.ndarray:
         return self.som_.alphabet_
+
+    @property
+    def node_labels_(self) -> np.ndarray:
+        return cluster_support(self.som_, self.labels_, self.n_clusters_, radius=0.4).argmax(axis=1)
 
     @property
     def _n_features_out(self) -> int:

@@ -295,6 +295,16 @@ class HMMSphericalSOM(HMMParameters, BaseMap):
     def _prototypes(self) -> np.ndarray:
         return np.empty((self.grid_.n_nodes, 0), dtype=np.float32)
 
+    def _node_features(self) -> np.ndarray:
+        """Each node's symbol frequencies over the first hundred steps."""
+        state, occupancy = self.startprob_, np.zeros_like(self.startprob_)
+        for _ in range(100):
+            occupancy += state
+            state = np.einsum("ns,nst->nt", state, self.transmat_)
+        return np.einsum(
+            "ns,nsv->nv", occupancy / occupancy.sum(axis=1, keepdims=True), self.emissionprob_
+        )
+
     def _cost_function(self) -> CostFunction:
         return LikelihoodCosts(self._table())
 
@@ -427,6 +437,9 @@ class FrequencyHMMSphericalSOM(HMMSphericalSOM):
     def _keep(self, tables: np.ndarray, prototypes: np.ndarray) -> None:
         super()._keep(tables, prototypes)
         self.prototypes_: np.ndarray = prototypes.astype(np.float32)
+
+    def _node_features(self) -> np.ndarray:
+        return self.prototypes_ if self._sums_ is None else self.prototypes_**2
 
     def _cost_function(self) -> CostFunction:
         costs = PublishedCosts if self._sums_ is None else FusedCosts

@@ -18,6 +18,17 @@ N_EPOCHS = 3
 CLUSTER_WEIGHT = 2.0
 
 
+def cluster_support(
+    som: HMMSphericalSOM, labels: np.ndarray, n_clusters: int, radius: float
+) -> np.ndarray:
+    """The weight of each cluster's training samples around each node."""
+    nodes = np.arange(som.grid_.n_nodes)
+    votes = np.bincount(som.labels_ * n_clusters + labels, minlength=len(nodes) * n_clusters)
+    # Empty samples have a winner, but are not among its hits.
+    votes = votes.reshape(len(nodes), -1) * (som.hits_ > 0)[:, None].astype(float)
+    return som.grid_.smooth(votes, nodes, nodes, radius)
+
+
 def settle_map(
     som: HMMSphericalSOM,
     sequences: Sequences,
@@ -30,11 +41,8 @@ def settle_map(
     clusters = np.unique(labels[filled])
     if som._sums_ is None or not 1 < len(clusters) <= grid.n_nodes / 2:
         return
-    everywhere, radius = np.arange(grid.n_nodes), som._final_radius(som.n_samples_seen_)
-    votes = np.column_stack(
-        [np.bincount(som.labels_[filled & (labels == k)], minlength=grid.n_nodes) for k in clusters]
-    )
-    support = grid.smooth(votes.astype(float), everywhere, everywhere, radius)
+    radius = som._final_radius(som.n_samples_seen_)
+    support = cluster_support(som, labels, len(tables), radius)[:, clusters]
     owners = support.argmax(axis=1)
     # Even a cluster that is outnumbered everywhere gets a node.
     capitals, holders = linear_sum_assignment(support, maximize=True)

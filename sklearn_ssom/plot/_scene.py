@@ -1,0 +1,162 @@
+"""What a picture of a map shows, apart from how it is drawn."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted
+
+from .._input.tokens import is_blank
+from ..metrics import u_matrix
+from ..som._map import BaseMap
+
+N_DEFAULT_FEATURES = 6
+# Numeric labels with more values than this are a quantity, not classes.
+MAX_CLASSES = 24
+
+
+class Layer(NamedTuple):
+    """A value for each node: a quantity, or an index into ``categories``."""
+
+    title: str
+    values: np.ndarray
+    categories: list[str] | None = None
+    edge_values: np.ndarray | None = None
+
+
+class Samples(NamedTuple):
+    positions: np.ndarray
+    names: Any  # indexable, or None
+    groups: Layer | None  # the model's own answer for each sample
+    labels: Layer | None  # what colours each sample
+
+
+class Scene:
+    """A fitted map, or an estimator or pipeline that ends in one."""
+
+    def __init__(self, model: Any) -> None:
+        self.steps = model[:-1] if isinstance(model, Pipeline) and len(model) > 1 else None
+        self.model = model[-1] if isinstance(model, Pipeline) else model
+        check_is_fitted(self.model)
+        self.som: Any = getattr(self.model, "som_", self.model)
+        if not isinstance(self.som, BaseMap):
+            raise TypeError(f"{type(self.model).__name__} is not a map, and is not built on one.")
+        self.grid: Any = self.som.grid_
+
+    @functools.cached_property
+    def feature_names(self) -> list[str]:
+        """Names of the columns of the map's prototypes: features or n-grams."""
+        if hasattr(self.som, "vectorizer_"):
+            return list(self.som.vectorizer_.get_feature_names_out())
+        if not hasattr(self.som, "prototypes_"):
+            return [str(symbol) for symbol in self.som.alphabet_]
+        if hasattr(self.model, "feature_names_in_"):
+            return list(self.model.feature_names_in_)
+        if self.steps is not None and all(hasattr(s, "get_feature_names_out") for s in self.steps):
+            return list(self.steps.get_feature_names_out())
+        return [f"x{column}" for column in range(self.som.prototypes_.shape[1])]
+
+    @functools.cached_property
+    def feature_values(self) -> np.ndarray:
+        return self.som._node_features()
+
+    def layers(self, features: Any = None) -> dict[str, Callable[[], Layer]]:
+        """The colourings on offer by name, each to be computed when it is wanted."""
+        layers: dict[str, Callable[[], Layer]] = {
+            f"U-matrix ({kind})": functools.partial(self.u_matrix, kind)
+            for kind in self.som._distance_kinds
+        }
+        if (groups := self.groups) is not None:
+            layers[groups.title] = lambda: groups
+        if getattr(self.model, "node_values_", np.empty(())).ndim == 1:
+            layers["prediction"] = lambda: Layer("prediction", self.model.node_values_)
+        layers["hits"] = lambda: Layer("training samples won", self.som.hits_)
+        for column in self.columns(features):
+            layers[f"feature {self.feature_names[column]}"] = functools.partial(
+                self.feature, column
+            )
+        return layers
+
+    def columns(self, features: Any) -> list[int]:
+        """The columns of features given by name or position; by default, those that vary most."""
+        if features is None:
+            spreads = self.feature_values.std(axis=0)
+            return sorted(np.argsort(-spreads, kind="stable")[:N_DEFAULT_FEATURES].tolist())
+        names, columns = self.feature_names, []
+        for feature in [features] if np.ndim(features) == 0 else features:
+            if feature in names:
+                columns.append(names.index(feature))
+            elif isinstance(feature, int | np.integer) and 0 <= feature < len(names):
+                columns.append(int(feature))
+            else:
+                raise ValueError(f"The map has no feature {feature!r}; its first are {names[:8]}.")
+        return columns
+
+    def u_matrix(self, kind: str | None = None) -> Layer:
+        kind = kind or self.som._distance_kinds[0]
+        edges = u_matrix(self.som, kind=kind, per="edge")
+        return Layer(
+            f"distance between neighbours ({kind})", self.grid.node_means(edges), None, edges
+        )
+
+    def feature(self, column: int) -> Layer:
+        name = self.feature_names[column]
+        title = f"frequency of {name}" if hasattr(self.som, "alphabet_") else name
+        return Layer(title, self.feature_values[:, column])
+
+    @functools.cached_property
+    def groups(self) -> Layer | None:
+        """Each node's cluster, class or causal mask, if the model has any."""
+        model = self.model
+        if hasattr(model, "node_proba_"):
+            return Layer("classes", model.node_proba_.argmax(axis=1), [*map(str, model.classes_)])
+        if hasattr(model, "masks_"):
+            masks, codes = np.unique(model.masks_, axis=0, return_inverse=True)
+            names = [", ".join(np.array(self.feature_names)[mask > 0]) or "none" for mask in masks]
+            return Layer("causal masks", codes.ravel(), names)
+        if hasattr(model, "node_labels_"):
+            return Layer("clusters", model.node_labels_, _cluster_names(model.n_clusters_))
+        return None
+
+    def samples(self, X: Any, labels: Any, names: Any) -> Samples:
+        """Place the samples. Without labels, they take the model's own groups."""
+        if names is None and hasattr(X, "index") and not callable(X.index):
+            names = None if type(X.index).__name__ == "RangeIndex" else X.index
+        X = X if self.steps is None else self.steps.transform(X)
+        X = list(X) if hasattr(X, "__next__") else X
+        positions = (self.model if hasattr(self.model, "embed") else self.som).embed(X)
+        for title, values in {"labels": labels, "names": names}.items():
+            if values is not None and len(values) != len(positions):
+                raise ValueError(f"X has {len(positions)} samples, but {title} has {len(values)}.")
+        groups = self.groups
+        if groups is not None:
+            answers = self.model.predict(X)
+            if groups.title == "classes":
+                answers = np.searchsorted(self.model.classes_, answers)
+            groups = groups._replace(
+                values=groups.values[answers] if groups.title == "causal masks" else answers
+            )
+        names = None if names is None else list(names)
+        return Samples(positions, names, groups, groups if labels is None else _label_layer(labels))
+
+
+def _cluster_names(n_clusters: int) -> list[str]:
+    return [f"cluster {cluster}" for cluster in range(n_clusters)]
+
+
+def _label_layer(labels: Any) -> Layer:
+    title = str(getattr(labels, "name", None) or "label")
+    values = np.asarray(labels, dtype=None if hasattr(labels, "dtype") else object).ravel()
+    items = [None if is_blank(item) else item for item in values.tolist()]
+    distinct = set(items) - {None}
+    if all(isinstance(item, int | float | np.number) for item in distinct):
+        if len(distinct) > MAX_CLASSES:
+            return Layer(title, np.array(items, dtype=float))
+        classes = sorted(distinct)
+    else:
+        classes = sorted(distinct, key=str)
+    index = {item: code for code, item in enumerate([*classes, None])}
+    categories = [*map(str, classes), *["no label"] * (None in items)]
+    return Layer(title, np.array([index[item] for item in items]), categories)

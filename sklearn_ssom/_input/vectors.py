@@ -7,6 +7,8 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.validation import check_array, validate_data
 
+from .._work import even_chunks
+
 
 @dataclass(frozen=True)
 class Vectors:
@@ -40,6 +42,23 @@ class Vectors:
     def has_gaps(self) -> bool:
         values = self.array.data if self.is_sparse else self.array
         return bool(values.size and np.isnan(values.min()))
+
+    def blank(self) -> np.ndarray:
+        """Whether each row is all gaps."""
+        if self.is_sparse:
+            suspects = np.arange(len(self) if self.unit or self.has_gaps() else 0)
+        else:
+            first = self.array[:, 0]
+            suspects = np.flatnonzero(np.isnan(first) | (self.unit & (first == 0)))
+        blank = np.zeros(len(self), dtype=bool)
+        if len(suspects):
+            size = 2**12 if self.is_sparse else 1 + 2**20 // self.n_features
+            for place in even_chunks(len(suspects), size):
+                block = self[suspects[place]]
+                blank[suspects[place]] = (
+                    block.split()[2] if self.is_sparse else np.isnan(block.dense()).all(axis=1)
+                )
+        return blank
 
     def dense(self) -> np.ndarray:
         """A small block as a C-ordered array of floats."""
@@ -76,9 +95,13 @@ class Vectors:
 
 def read_vectors(estimator: Any, X: Any, *, reset: bool, unit: bool = False) -> Vectors:
     """Check ``X`` against the estimator's columns, or with ``reset`` record them."""
-    array = validate_data(
-        estimator, X, reset=reset, accept_sparse="csr", ensure_all_finite="allow-nan"
-    )
+    try:
+        array = validate_data(
+            estimator, X, reset=reset, accept_sparse="csr", ensure_all_finite="allow-nan"
+        )
+    except (TypeError, ValueError):
+        _refuse_other_columns(X)
+        raise
     if array.dtype.kind == "O":  # A list that holds None.
         array = check_array(array, dtype=np.float64, ensure_all_finite="allow-nan", input_name="X")
     if array.dtype.kind not in "biuf":
@@ -86,3 +109,19 @@ def read_vectors(estimator: Any, X: Any, *, reset: bool, unit: bool = False) -> 
     if isinstance(X, np.ma.MaskedArray):
         array = np.where(np.ma.getmaskarray(X), np.nan, array)
     return Vectors(array, unit)
+
+
+def _refuse_other_columns(X: Any) -> None:
+    """Name the first column of a data frame that does not hold numbers."""
+    for name in getattr(X, "columns", ()):
+        column = np.asarray(X[name])
+        try:
+            column.astype(np.float64)
+            is_numeric = column.dtype.kind not in "mM"
+        except (TypeError, ValueError):
+            is_numeric = False
+        if not is_numeric:
+            raise ValueError(
+                f"Column {name!r} of X does not hold plain numbers; drop it, encode it, or "
+                "convert it to floats with NaN for missing values."
+            )

@@ -10,15 +10,15 @@ from sklearn.base import (
     RegressorMixin,
     TransformerMixin,
 )
-from sklearn.utils import Tags, check_array, column_or_1d, get_tags
-from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from .._base import atomic
+from .._input.targets import read_labels, read_values
 from .._input.weights import read_weights
 from .._parameters import NONE, Rule, number
 from ._map import BaseMap
-from ._vector.maps import SphericalSOM
+from ._vector.maps import SphericalSOM, VectorMap
 from ._wrapper import MapWrapper
 
 _PARAMETERS = """Parameters
@@ -73,6 +73,9 @@ class _NodePredictor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, MapWrapp
                 f"X has {n_samples} samples and y has {targets.shape[0]}; give one target for each."
             )
         weights = read_weights(sample_weight, n_samples)
+        if isinstance(som, VectorMap) and som.n_samples_seen_ < n_samples:
+            # A blank row says nothing about the node that it falls on.
+            weights = weights * ~som._read(X).blank()
         weights = weights / weights[weights > 0].mean()
         won = sparse.csr_array(
             (weights, (som.labels_, np.arange(n_samples))), (len(nodes), n_samples)
@@ -125,8 +128,7 @@ class SOMClassifier(ClassifierMixin, _NodePredictor):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train the map on ``X``, and count the classes of ``y`` at its nodes."""
         self._require_targets(y)
-        y = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y")
-        check_classification_targets(y)
+        y = read_labels(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
         indicators = sparse.csr_array((np.ones(len(y)), (np.arange(len(y)), codes)))
         self.node_proba_ = self._fit_nodes(X, indicators, sample_weight)
@@ -160,7 +162,7 @@ class SOMRegressor(RegressorMixin, _NodePredictor):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train the map on ``X``, and average ``y``, of one column or several, at its nodes."""
         self._require_targets(y)
-        y = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
+        y = read_values(y)
         values = self._fit_nodes(X, y.reshape(len(y), -1), sample_weight)
         self.node_values_ = values.reshape(-1, *y.shape[1:])
         return self

@@ -1,6 +1,8 @@
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import cdist
 from sklearn.cluster import AffinityPropagation, KMeans
@@ -87,3 +89,52 @@ def test_wrappers_and_metrics_work_over_a_sequence_map():
     best = model.transform(sequences).min(axis=1)
     assert quantization_error(model, sequences) == pytest.approx(best.mean(), rel=1e-5)
     assert u_matrix(model, kind="likelihood", per="edge").shape == (30,)
+
+
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize(("metric", "fill"), [("euclidean", np.nan), ("cosine", 0.0)])
+def test_blank_rows_change_neither_size_nor_count_nor_targets(container, metric, fill):
+    padded = container(np.vstack([X, np.full((4000, 4), fill)]))
+    som = SphericalSOM(metric=metric, random_state=0)
+    assert SOMClusterer(som).fit(padded).n_clusters_ == SOMClusterer(som).fit(X).n_clusters_
+    regressor = SOMRegressor(som).fit(padded, np.r_[y, np.full(4000, 99)])
+    assert regressor.som_.grid_.n_nodes == som.fit(X).grid_.n_nodes
+    assert regressor.node_values_.max() < 3.001
+
+
+def test_a_blank_batch_leaves_the_map_alone():
+    som = SphericalSOM(42, random_state=0).fit(X)
+    before = som.score_samples(X)
+    assert_array_equal(som.partial_fit(np.full((500, 4), np.nan)).score_samples(X), before)
+
+
+def test_the_seed_of_the_map_fixes_the_clusters():
+    clusterer = SOMClusterer(SphericalSOM(162, random_state=0), n_clusters=9)
+    assert_array_equal(clusterer.fit_predict(X), clusterer.fit_predict(X))
+
+
+@pytest.mark.parametrize(("dtype", "kind"), [("Int64", "i"), ("boolean", "b")])
+def test_nullable_labels_keep_their_type(dtype, kind):
+    labels = pd.Series(y % 2).astype(dtype)
+    assert SOMClassifier().fit(X, labels).predict(X).dtype.kind == kind
+
+
+@pytest.mark.parametrize("estimator", [SOMClassifier, SOMRegressor])
+@pytest.mark.parametrize(
+    "targets",
+    [
+        ["a", np.nan, "b"],
+        ["a", None, "b"],
+        pd.Series(["a", None, "b"], dtype="string"),
+        np.ma.masked_equal([0, -1, 1], -1),
+    ],
+)
+def test_a_missing_target_is_refused_by_row(estimator, targets):
+    with pytest.raises(ValueError, match="no value in row 1"):
+        estimator().fit(X[:3], targets)
+
+
+@pytest.mark.parametrize("column", [["a", "b", "c"], pd.date_range("2020", periods=3)])
+def test_a_column_without_numbers_is_named(column):
+    with pytest.raises(ValueError, match="Column 'extra'"):
+        SOMClusterer().fit(pd.DataFrame({"size": [1.0, 2.0, 3.0], "extra": column}))

@@ -107,7 +107,7 @@ class SOMClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMix
         self.som_._check_parameters()
         wanted = 0 if isinstance(self.n_clusters, str) else self.n_clusters
         self.som_._fit(X, sample_weight, n_auto=max(AUTO_NODES, min(8 * wanted, 10_000)))
-        self._seed_ = int(make_generator(self.random_state).integers(2**31))
+        self._seed_ = int(make_generator(self.som_.random_state).integers(2**31))
         with one_blas_thread:
             means, counts, variances = self._node_summaries()
             require_memory(32 * len(means) ** 2, f"Linking {len(means):,} nodes", "use fewer nodes")
@@ -146,7 +146,7 @@ class SOMClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMix
         """How a bounded sample of the rows lies around the means of their nodes; 0 in gaps."""
         som, samples = self.som_, self.som_._read(X)
         weights, used = read_weights(sample_weight, len(samples)), som.hits_ > 0
-        rows = np.flatnonzero((weights > 0) & used[som.labels_])
+        rows = np.flatnonzero((weights > 0) & used[som.labels_] & ~samples.blank())
         size = min(len(rows), 5000, 1 + 2**22 // samples.n_features)
         rows = np.random.default_rng(self._seed_).choice(rows, size, replace=False)
         offsets = samples[rows].dense() - means[np.cumsum(used)[som.labels_[rows]] - 1]

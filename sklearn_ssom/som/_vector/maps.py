@@ -75,11 +75,15 @@ _SHARED_DOC = """n_epochs : int, default=10
     variance_ : float
         Variance per feature of the rows around their winners.
     n_samples_seen_ : int
-        Number of training rows with a positive weight.
+        Number of training rows with a positive weight and an observed value.
     n_features_in_ : int
         Number of columns.
     feature_names_in_ : ndarray of shape (n_features_in_,)
         Their names, if they had names."""
+
+
+def _count_training_rows(data: Chunk) -> int:
+    return int(np.count_nonzero((data.weights > 0) & ~data.samples.blank()))
 
 
 class VectorMap(BaseMap):
@@ -140,7 +144,10 @@ class VectorMap(BaseMap):
             return self._fit(X, sample_weight)
         samples = self._read(X)
         data = Chunk(samples, read_weights(sample_weight, len(samples)))
-        n_seen, n_new = self.n_samples_seen_, int(np.count_nonzero(data.weights))
+        n_seen, n_new = self.n_samples_seen_, _count_training_rows(data)
+        if not n_new:
+            self.labels_ = self._winners(samples)
+            return self
         gaps = samples.has_gaps() or self._sums_.shape[1] > samples.n_features + 1
         running = widen(self._sums_, samples.n_features) if gaps else self._sums_
         nodes = VectorNodes(data, self.prototypes_, self.mean_, gaps, self.n_jobs)
@@ -157,8 +164,8 @@ class VectorMap(BaseMap):
         self._unit_ = self.metric == "cosine"
         samples = read_vectors(self, X, reset=True, unit=self._unit_)
         data = Chunk(samples, read_weights(sample_weight, len(samples)))
-        n_samples = int(np.count_nonzero(data.weights))
-        self.grid_ = grid = self._make_grid(n_auto or math.ceil(5 * math.sqrt(n_samples)))
+        n_samples = _count_training_rows(data)
+        self.grid_ = grid = self._make_grid(n_auto or math.ceil(5 * math.sqrt(n_samples or 1)))
         require_memory(
             48 * grid.n_nodes * samples.n_features,
             f"A map of {grid.n_nodes:,} nodes with {samples.n_features:,} features",

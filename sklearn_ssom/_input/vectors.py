@@ -99,11 +99,13 @@ def read_vectors(estimator: Any, X: Any, *, reset: bool, unit: bool = False) -> 
         array = validate_data(
             estimator, X, reset=reset, accept_sparse="csr", ensure_all_finite="allow-nan"
         )
+        if array.dtype.kind == "O":  # A list that holds None.
+            array = check_array(
+                array, dtype=np.float64, ensure_all_finite="allow-nan", input_name="X"
+            )
     except (TypeError, ValueError):
         _refuse_other_columns(X)
         raise
-    if array.dtype.kind == "O":  # A list that holds None.
-        array = check_array(array, dtype=np.float64, ensure_all_finite="allow-nan", input_name="X")
     if array.dtype.kind not in "biuf":
         raise ValueError(f"X holds values of type {array.dtype}; convert them to numbers.")
     if isinstance(X, np.ma.MaskedArray):

@@ -138,3 +138,9 @@ def test_a_missing_target_is_refused_by_row(estimator, targets):
 def test_a_column_without_numbers_is_named(column):
     with pytest.raises(ValueError, match="Column 'extra'"):
         SOMClusterer().fit(pd.DataFrame({"size": [1.0, 2.0, 3.0], "extra": column}))
+
+
+def test_a_polars_column_of_text_is_named():
+    frame = pytest.importorskip("polars").DataFrame({"size": [1.0, 2.0], "extra": ["a", "b"]})
+    with pytest.raises(ValueError, match="Column 'extra'"):
+        SOMClusterer().fit(frame)

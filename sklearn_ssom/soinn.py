@@ -246,6 +246,8 @@ class SOINN(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Est
         return len(self.nodes_)
 
     def _read(self, X: Any, reset: bool = False) -> np.ndarray:
+        if np.ma.isMaskedArray(X) and np.ma.is_masked(X):
+            raise ValueError("X has masked values; drop those samples or fill them in.")
         X = validate_data(self, X, dtype=np.float64, order="C", reset=reset)
         if (largest := max(X.max(), -X.min())) > MAX_MAGNITUDE:
             raise ValueError(f"X holds {largest:g}, which is beyond {MAX_MAGNITUDE:g}; rescale it.")

@@ -70,3 +70,8 @@ def test_damaged_edges_are_refused():
     model._network_[2][0, 0] = 10**6
     with pytest.raises(ValueError, match="fit the model again"):
         model.partial_fit(X)
+
+
+def test_masked_values_are_refused():
+    with pytest.raises(ValueError, match="masked values"):
+        SOINN().fit(np.ma.masked_equal([[0, 1], [2, -999]], -999))

@@ -68,6 +68,8 @@ def read_series(
     fitting = n_channels is None
     channels_first = channel_axis in (1, -2)
     X = _unwrap(X)
+    if isinstance(X, list) and not channels_first:
+        _check_channel_names(estimator, X, fitting)
     if isinstance(X, list) and (regular := _as_regular(X)) is None:
         series = _pack_list(X, channels_first)
     else:
@@ -109,6 +111,32 @@ def _unwrap(X: Any) -> Any:
     return X
 
 
+def _check_channel_names(estimator: BaseEstimator, samples: list[Any], fitting: bool) -> None:
+    """Series that are tables with named columns must agree with each other and with training."""
+    if not samples or not hasattr(samples[0], "columns"):
+        return
+    expected = [] if fitting else list(getattr(estimator, "channel_names_in_", ()))
+    for index, sample in enumerate(samples):
+        names = list(getattr(sample, "columns", ()))
+        if len(names) < 2 or not all(isinstance(name, str) for name in names):
+            continue
+        expected = expected or names
+        if names != expected:
+            raise ValueError(
+                f"X[{index}] has the channels {names}, but {expected} are expected; select those "
+                "columns, in that order."
+            )
+    if fitting and expected:
+        estimator.channel_names_in_ = np.array(expected, dtype=object)
+
+
+def _with_nan(data: Any) -> Any:
+    """A pandas container as an array with NaN for ``pd.NA``; anything else as it is."""
+    if hasattr(data, "isna") and (array := np.asarray(data)).dtype == object:
+        return np.where(data.isna(), np.nan, array)
+    return data
+
+
 def _as_regular(samples: list[Any]) -> np.ndarray | None:
     """The samples as one array, if they are plain numbers of one shape."""
     if any(issubclass(kind, np.ma.MaskedArray) for kind in set(map(type, samples))):
@@ -123,10 +151,23 @@ def _as_regular(samples: list[Any]) -> np.ndarray | None:
 def _as_floats(data: Any, estimator: BaseEstimator) -> np.ndarray:
     if np.ma.isMaskedArray(data):
         data = np.ma.filled(data.astype(np.float64), np.nan)
-    array = check_array(
-        data, dtype=np.float64, order="C", ensure_all_finite=False, allow_nd=True,
-        estimator=estimator, input_name="X",
-    )  # fmt: skip
+    try:
+        array = check_array(
+            data, dtype=np.float64, order="C", ensure_all_finite=False, allow_nd=True,
+            estimator=estimator, input_name="X",
+        )  # fmt: skip
+    except (TypeError, ValueError):
+        cells = np.asarray(data)
+        if cells.dtype != object or cells.ndim != 2 or cells.size == 0:
+            raise
+        if np.ndim(cells[0, 0]) > 0:
+            raise ValueError(
+                f"X has {cells.shape[1]} columns of series; pass one array for each sample, such "
+                "as [np.column_stack(row) for row in np.asarray(X)]."
+            ) from None
+        if (filled := _with_nan(data)) is data:
+            raise
+        return _as_floats(filled, estimator)
     if array.ndim > 3 or array.size == 0:
         raise ValueError(f"X has shape {array.shape}; pass two or three axes, none of them empty.")
     return array
@@ -172,7 +213,7 @@ def _pack_list(samples: list[Any], channels_first: bool) -> PackedSeries:
 
 def _as_frames(sample: Any, index: int, channels_first: bool) -> np.ndarray:
     try:
-        array = np.asarray(sample)
+        array = np.asarray(_with_nan(sample))
         if array.dtype.kind not in "biufO":
             raise TypeError(f"its dtype is {array.dtype}")
         array = array.astype(np.float64, copy=False)

@@ -13,6 +13,8 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 from .._base import Estimator, atomic
 from .._input.series import PackedSeries, read_series
 
+TINY_SPREAD = 2.0**-500  # below this, squares underflow
+
 
 class SeriesClassifier(
     ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, Estimator, ABC
@@ -53,6 +55,14 @@ class SeriesClassifier(
         y = column_or_1d(y, warn=True)
         if len(y) != len(series):
             raise ValueError(f"X has {len(series)} series, but y has {len(y)} labels.")
+        if y.dtype == object:
+            for index, label in enumerate(y):
+                if not isinstance(label, str):
+                    raise ValueError(
+                        f"Unknown label type: y[{index}] is {label!r} in an object array. Drop the "
+                        "series that have no label, and make the labels all strings or an "
+                        "integer array."
+                    )
         with np.errstate(invalid="ignore"):
             check_classification_targets(y)
         self.classes_, classes = np.unique(y, return_inverse=True)
@@ -107,4 +117,8 @@ class SeriesClassifier(
 
 def channel_spreads(frames: np.ndarray) -> np.ndarray:
     """Each channel's standard deviation, which is exactly zero for a constant one."""
-    return (frames - frames[0]).std(axis=0)
+    shifted = frames - frames[0]
+    spreads = shifted.std(axis=0)
+    for channel in np.flatnonzero(spreads < TINY_SPREAD):
+        spreads[channel] = (shifted[:, channel] / TINY_SPREAD).std() * TINY_SPREAD
+    return spreads

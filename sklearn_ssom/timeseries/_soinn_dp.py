@@ -101,6 +101,8 @@ class SOINNDPClassifier(SeriesClassifier):
         The class labels.
     n_channels_ : int
         The number of channels.
+    channel_names_in_ : ndarray of shape (n_channels,)
+        Their names, if the series were DataFrames with several named columns.
     n_features_in_ : int
         The number of timesteps, if ``X`` was 2-D.
     feature_names_in_ : ndarray of shape (n_features_in_,)

@@ -55,7 +55,7 @@ def test_one_series_for_each_class_is_enough(model, waves):
     assert model.fit(*waves(3)).score(*waves(seed=1)) == 1
 
 
-@pytest.mark.parametrize(("scale", "offset"), [(1e-9, 0), (1, 1e9), (1e60, 0)])
+@pytest.mark.parametrize(("scale", "offset"), [(1e-9, 0), (1, 1e9), (1e60, 0), (1e-200, 0)])
 def test_units_do_not_matter(model, waves, scale, offset):
     (X, y), (unseen, _) = waves(), waves(seed=1)
     expected = model.fit(X, y).transform(unseen)
@@ -143,3 +143,37 @@ def test_results_do_not_depend_on_n_jobs(model, waves, monkeypatch):
     X, y = waves(300)
     expected = model.fit(X, y).transform(X)
     assert_array_equal(model.set_params(n_jobs=2).fit(X, y).transform(X), expected)
+
+
+def test_reordered_channels_are_refused(model, waves):
+    X, y = waves(6)
+    tables = [pd.DataFrame({"a": row, "b": row**2}) for row in X]
+    reordered = tables[-1][["b", "a"]]
+    with pytest.raises(ValueError, match=r"X\[5\] has the channels"):
+        model.fit([*tables[:-1], reordered], y)
+    with pytest.raises(ValueError, match=r"X\[0\] has the channels"):
+        model.fit(tables, y).predict([reordered])
+    assert not hasattr(model.fit(X, y), "channel_names_in_")
+
+
+def test_pandas_na_is_a_gap(model, waves):
+    X, y = waves(6)
+    X[::2, 3] = np.nan
+    table = pd.DataFrame(X).astype("Float64").astype(object)
+    assert_array_equal(model.fit(X, y).transform(X), model.transform(table))
+    X = np.stack([X, X**2], axis=2)
+    tables = [pd.DataFrame(frames).astype("Float64") for frames in X]
+    assert_array_equal(model.fit(X, y).transform(X), model.transform(tables))
+
+
+def test_several_columns_of_series_are_refused_with_the_cure(model, waves):
+    X, y = waves(6)
+    nested = pd.DataFrame({"a": list(X), "b": list(X)})
+    with pytest.raises(ValueError, match="column_stack"):
+        model.fit(nested, y)
+    assert model.fit([np.column_stack(row) for row in np.asarray(nested)], y).n_channels_ == 2
+
+
+def test_a_missing_string_label_is_refused_by_position(model):
+    with pytest.raises(ValueError, match=r"y\[1\] is None"):
+        model.fit(np.eye(3), ["a", None, "b"])

@@ -58,7 +58,9 @@ def fit_rows() -> Iterator[list[object]]:
     peer = seconds(lambda: fit_hmmlearn([row[row >= 0] for row in codes], 6, 20), repeats=2)
     yield ["hmmlearn, one HMM, 20 iterations", peer, 1.0]
     jobs = {
-        "FrequencyHMMSphericalSOM(642)": FrequencyHMMSphericalSOM(642, random_state=0),
+        "FrequencyHMMSphericalSOM(642, n_epochs=20)": FrequencyHMMSphericalSOM(
+            642, n_epochs=20, random_state=0
+        ),
         "SequenceClusterer()": SequenceClusterer(random_state=0),
     }
     for name, model in jobs.items():

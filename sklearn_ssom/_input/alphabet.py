@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from .._work import even_chunks
+from .._kernels.counting import recode
 from .sequences import Sequences, starts_of
-from .tokens import BLOCK, Tokens, is_blank
+from .tokens import Tokens, is_blank
 
 MAX_SYMBOLS = 1_000_000
 AMBIGUITY_CODES = frozenset("NRYKMSWBDHVX?")
@@ -95,9 +95,7 @@ def encode(
     lookup = np.full(len(tokens.values), missing, dtype=np.int32)
     lookup[list(symbols)] = [index.get(symbol, unseen) for symbol in symbols.values()]
     lookup[gaps] = gap
-    coded = np.empty(len(tokens.codes), dtype=np.int32)
-    for block in even_chunks(len(coded), BLOCK):
-        lookup.take(tokens.codes[block], out=coded[block], mode="clip")
+    coded = recode(tokens.codes, lookup)
 
     starts, present = tokens.string_starts, set(lookup[tokens.counts > 0].tolist())
     if gap in present:

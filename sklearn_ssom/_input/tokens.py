@@ -10,10 +10,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._work import even_chunks
+from .._kernels.counting import count_codes
 from .sequences import starts_of
-
-BLOCK = 2**20
 
 
 class SequenceSet:
@@ -53,7 +51,7 @@ class SequenceSet:
 class Tokens:
     """All tokens of all samples, as codes into a list of values, which may hold unused ones."""
 
-    codes: np.ndarray
+    codes: np.ndarray  # uint8, int32 or int64
     values: list[Any]
     string_starts: np.ndarray
     sample_starts: np.ndarray
@@ -63,10 +61,7 @@ class Tokens:
     @cached_property
     def counts(self) -> np.ndarray:
         """How often each value occurs."""
-        counts = np.zeros(len(self.values), dtype=np.int64)
-        for block in even_chunks(len(self.codes), BLOCK):
-            counts += np.bincount(self.codes[block], minlength=len(counts))
-        return counts
+        return count_codes(self.codes, len(self.values))
 
     def first_sample_with(self, code: int) -> int:
         string = np.searchsorted(self.string_starts, np.argmax(self.codes == code), side="right")
@@ -243,8 +238,11 @@ def _code_array(array: np.ndarray) -> tuple[np.ndarray, list[Any]]:
             ) from None
     if array.dtype.kind in "iu" and len(array):
         low, high = int(array.min()), int(array.max())
-        if low >= 0 and high < 256 and array.dtype != np.uint64:
-            return array, list(range(high + 1))
+        if low >= 0 and high < 256:
+            codes = (
+                array if array.dtype in (np.int32, np.int64) else array.astype(np.uint8, copy=False)
+            )
+            return np.ascontiguousarray(codes), list(range(high + 1))
         if high - low < min(len(array), 2**16) and high < 2**63:
             codes = np.subtract(array, low, dtype=np.int64, casting="unsafe")
             return codes, list(range(low, high + 1))

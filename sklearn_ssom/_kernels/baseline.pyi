@@ -58,6 +58,7 @@ def learn_online(
 ) -> None: ...
 def lane_pass(
     tables: ndarray,
+    period: int,
     sequences: Any,
     log_likelihoods: ndarray,
     counts: ndarray | None = None,

@@ -82,13 +82,14 @@ def exact_pass(
     cdef list owners = []
     cdef Pass work
     memset(&work, 0, sizeof(Pass))
-    work.table = &table[0, 0]
+    work.table, work.period = &table[0, 0], 4
     probabilities = np.asarray(table)
-    if ((probabilities > 0) & (probabilities < 1e-50)).any():
+    if ((probabilities > 0) & (probabilities < 1e-30)).any():
         work.tiny = INFINITY
     elif not probabilities[1 : n + 1].all():
         work.tiny = 1e-100
     if work.tiny > 0:
+        work.period = 1
         with np.errstate(divide="ignore"):
             logs = np.log(probabilities)
     if counts is not None:
@@ -147,7 +148,7 @@ def sparse_counts(const double[:, :, ::1] tables, const int64_t[::1] models, seq
     cdef list owners = []
     cdef Pass work
     memset(&work, 0, sizeof(Pass))
-    work.counts, work.weight = &counts[0, 0], 1
+    work.counts, work.weight, work.period = &counts[0, 0], 1, 4
     allocate_counting(&work, owners, samples.longest_string(), n, sizeof(double))
 
     with nogil:

@@ -4,6 +4,7 @@
 
 def lane_pass(
     const float[:, :, ::1] tables,
+    int period,
     sequences,
     double[:, :] log_likelihoods,
     float[:, :, ::1] counts=None,
@@ -21,7 +22,7 @@ def lane_pass(
     cdef floats mantissa, likelihood
     cdef Pass work
     memset(&work, 0, sizeof(Pass))
-    work.table = table
+    work.table, work.period = table, period
     if counting:
         work.counts = allocate(owners, n_cells * sizeof(floats))
         allocate_counting(&work, owners, samples.longest_string(), n, sizeof(floats))

@@ -17,7 +17,6 @@ ctypedef fused number:
 
 cdef enum:
     STATE_LIMIT = 256
-    UNROLL_LIMIT = 8
 
 MAX_STATES = STATE_LIMIT
 
@@ -44,6 +43,7 @@ cdef struct Pass:
     void* trellis     # a row a step: forward probabilities, then the scale; ends as posteriors
     double weight
     double tiny       # give up below this positive probability; 0 turns the check off
+    int period        # steps from one rescaling to the next: a power of two
     Exponents exponents
 
 
@@ -89,7 +89,7 @@ cdef inline void multiply(
     cdef number a, b, c, d
     cdef doubles even, odd
     if number is double:
-        if n > UNROLL_LIMIT:
+        if n > 6 and n >= DOUBLE_LANES:
             for block in range((n + DOUBLE_LANES - 1) // DOUBLE_LANES):
                 j = min(block * DOUBLE_LANES, n - DOUBLE_LANES)  # the last block overlaps
                 even = (<const doubles*>(matrix + j))[0] * vector[0]
@@ -101,6 +101,18 @@ cdef inline void multiply(
                     even = even + (<const doubles*>(matrix + (n - 1) * n + j))[0] * vector[n - 1]
                 (<doubles*>(product + j))[0] = even + odd
             return
+    if n == 4:  # two half sums shorten the wait for the next step
+        for j in range(4):
+            a = vector[0] * matrix[j] + vector[1] * matrix[4 + j]
+            product[j] = a + (vector[2] * matrix[8 + j] + vector[3] * matrix[12 + j])
+        return
+    if n <= 8:  # all sums fit in registers
+        for j in range(n):
+            product[j] = vector[0] * matrix[j]
+        for i in range(1, n):
+            for j in range(n):
+                product[j] = product[j] + vector[i] * matrix[i * n + j]
+        return
     for block in range(n >> 2):
         j = 4 * block
         a = vector[0] * matrix[j]
@@ -131,15 +143,15 @@ cdef inline bint forward(
     cdef bint keep = work.counts != NULL
     cdef double tiny = work.tiny
     cdef number[STATE_LIMIT] alpha, reach
-    cdef number scale = emissions[-n] * 0 + 1
-    cdef int64_t t
+    cdef number one = table[0] * 0 + 1, scale = one
+    cdef int64_t t, skipped = work.period - 1
     cdef int j
     for j in range(n):
         reach[j] = table[j]
     for t in range(first, stop):
         emission = emissions + <int64_t>symbols[t] * n
         for j in range(n):
-            alpha[j] = reach[j] * (emission[j] * scale)
+            alpha[j] = reach[j] * emission[j]
         if keep:
             for j in range(n):
                 row[j] = alpha[j]
@@ -152,10 +164,14 @@ cdef inline bint forward(
                         return False
         elif t & 0xFFFF == 0:
             settle(&work.exponents)
-        if t + 1 < stop:
-            # The scale joins at the next emission, so the product need not wait for it.
+        if t + 1 == stop:
+            break
+        multiply(&alpha[0], table + n, &reach[0], n)
+        scale = one
+        if t & skipped == 0:
             scale = take_scale(add_up(&alpha[0], n), &work.exponents)
-            multiply(&alpha[0], table + n, &reach[0], n)
+            for j in range(n):
+                reach[j] = reach[j] * scale
     for j in range(n):
         alpha[j] = alpha[j] * table[(n + 1) * n + j]
     likelihood[0] = add_up(&alpha[0], n)

@@ -14,6 +14,15 @@ cdef extern from *:
     static CYTHON_INLINE doubles where_less(doubles a, doubles b, doubles yes, doubles no) {
         return PICK(a < b, yes, no);
     }
+    #if defined(__AVX512F__)
+    #include <immintrin.h>
+    #define greater(a, b) ((doubles) _mm512_max_pd(a, b))
+    #elif defined(__AVX2__)
+    #include <immintrin.h>
+    #define greater(a, b) ((doubles) _mm256_max_pd(a, b))
+    #else
+    #define greater(a, b) where_less(b, a, a, b)
+    #endif
     static CYTHON_INLINE floats soft_minimum(floats a, floats b) {
         floats least = lesser(a, b);
         /* exp(-gap) is the 16th power of a Taylor series, and log1p an inverse tanh series. */
@@ -29,5 +38,6 @@ cdef extern from *:
     # b where either is NaN.
     floats lesser(floats a, floats b) noexcept nogil
     doubles where_less(doubles a, doubles b, doubles yes, doubles no) noexcept nogil
+    doubles greater(doubles a, doubles b) noexcept nogil
     # -log(exp(-a) + exp(-b)), within 1e-5.
     floats soft_minimum(floats a, floats b) noexcept nogil

@@ -1,6 +1,7 @@
 # The kernels that are compiled once for each instruction set. baseline.pyi types them.
 
 include "vectors.pxi"
+include "lanes.pxi"
 include "nearest.pxi"
 include "neighbourhood.pxi"
 include "hmm_recursions.pxi"
@@ -8,6 +9,5 @@ include "hmm_lanes.pxi"
 include "hmm_exact.pxi"
 include "hmm_viterbi.pxi"
 include "sparse_product.pxi"
-include "lanes.pxi"
 include "warping.pxi"
 include "envelopes.pxi"

@@ -1,11 +1,13 @@
 """Many models at once: likelihood tables and expected counts in SIMD lanes."""
 
+import functools
+
 import numpy as np
 
 from .._input.sequences import Sequences
 from .._kernels import simd
 from .._work import even_chunks
-from ._tables import FLOOR
+from ._tables import FLOOR, split
 
 # The widest vector of any CPU, so that packed models can travel between machines.
 BLOCK = 16
@@ -29,6 +31,13 @@ class Lanes:
         self.packed[..., len(tables) :] = 0.5
         np.maximum(self.packed, FLOOR, out=self.packed)
 
+    @functools.cached_property
+    def _period(self) -> int:
+        """Steps that a forward pass can take without rescaling, and stay within float32's range."""
+        parts = split(np.moveaxis(self.packed[..., : self.n_models], -1, 0))
+        least_step = parts.emissions.min() * parts.transitions.sum(axis=-1).min()
+        return 8 if least_step > 1e-3 else 4 if least_step > 1e-6 else 1
+
     def log_likelihoods(self, sequences: Sequences) -> np.ndarray:
         """The log-likelihood of each sample (rows) under each model."""
         return self._run(sequences, None, None)
@@ -50,6 +59,9 @@ class Lanes:
     ) -> np.ndarray:
         table = np.empty((len(sequences), self.n_models))
         block_work = BLOCK * (len(sequences.symbols) + 1) * self.packed.shape[1] ** 2
+        period = 1 if counts is not None else self._period
         for models in even_chunks(self.n_models, BLOCK * int(1 + CALL_WORK // block_work)):
-            simd.lane_pass(self.packed, sequences, table[:, models], counts, weights, models.start)
+            simd.lane_pass(
+                self.packed, period, sequences, table[:, models], counts, weights, models.start
+            )
         return table

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from .._input.alphabet import BLOCK
 from .._input.sequences import Sequences
-from .._work import even_chunks
+from .._kernels.counting import count_codes
 
 # Every model gives a symbol outside its alphabet this probability.
 UNSEEN_LOG_PROBABILITY = float(np.log(1e-8))
@@ -12,11 +11,11 @@ UNSEEN_LOG_PROBABILITY = float(np.log(1e-8))
 
 def count_unigrams(sequences: Sequences, weights: np.ndarray | None = None) -> np.ndarray:
     """How often each symbol occurs and, last, how often a string ends."""
-    counts = np.zeros(sequences.n_symbols + 1)
-    step_weights = None if weights is None else np.repeat(weights, sequences.lengths)
-    for block in even_chunks(len(sequences.symbols), BLOCK):
-        block_weights = None if step_weights is None else step_weights[block]
-        counts += np.bincount(sequences.symbols[block], block_weights, len(counts))
+    if weights is None:
+        counts = count_codes(sequences.symbols, sequences.n_symbols + 1).astype(float)
+    else:
+        steps = np.repeat(weights, sequences.lengths)
+        counts = np.bincount(sequences.symbols, steps, sequences.n_symbols + 1)
     filled = np.diff(sequences.string_starts) > 0
     counts[-1] = filled.sum() if weights is None else weights[sequences.string_owners] @ filled
     return counts

@@ -5,7 +5,7 @@ import numpy as np
 from scipy import sparse
 
 from .._input.sequences import Sequences, expand_ranges
-from .._kernels.ngrams import count_ngrams
+from .._kernels.counting import count_ngrams
 
 # Symbols that the choice of a vocabulary looks at.
 SURVEY_SIZE = 500_000

@@ -39,8 +39,9 @@ def root_frequencies(count: Counter, sequences: Sequences) -> sparse.csr_matrix:
     """Square roots of each sample's frequencies, scaled to unit length."""
     vectors = count(sequences)
     totals = np.asarray(vectors.sum(axis=1)).ravel()
-    vectors.data = np.sqrt(vectors.data / np.repeat(totals, np.diff(vectors.indptr)))
-    return vectors.astype(np.float32)
+    shares = vectors.data / np.repeat(totals, np.diff(vectors.indptr))
+    vectors.data = np.sqrt(shares, dtype=np.float32)
+    return vectors
 
 
 def pad_columns(matrix: np.ndarray) -> np.ndarray:

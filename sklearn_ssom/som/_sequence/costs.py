@@ -34,7 +34,10 @@ class FusedCosts(LikelihoodCosts):
         self.norms = pad_columns((prototypes**2).sum(axis=1)[None])
 
     def squared_distances(self, vectors: sparse.csr_matrix) -> np.ndarray:
-        squares = np.asarray(vectors.power(2).sum(axis=1)) + self.norms
+        squared = sparse.csr_matrix(
+            (vectors.data**2, vectors.indices, vectors.indptr), vectors.shape
+        )
+        squares = np.asarray(squared.sum(axis=1)) + self.norms
         simd.add_sparse_product(vectors, self.doubled, squares)
         return np.maximum(squares, 0, out=squares)[:, : self.lanes.n_models]
 

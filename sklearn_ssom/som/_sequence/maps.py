@@ -47,7 +47,7 @@ PARAMETERS = """n_nodes : int or "auto", default="auto"
         and at most 642.
     n_states : int, default=6
         Emitting states of each node's HMM.
-    n_epochs : int, default=20
+    n_epochs : int, default=12
         Training rounds. On large data, batch epochs before the last read a random part.
     algorithm : {"batch", "online"}, default="batch"
         "online" is the published rule, which runs Baum-Welch on every node for every sample.
@@ -113,7 +113,7 @@ class HMMSphericalSOM(HMMParameters, BaseMap):
         n_nodes: int | str = "auto",
         *,
         n_states: int = 6,
-        n_epochs: int = 20,
+        n_epochs: int = 12,
         algorithm: str = "batch",
         final_state: bool = False,
         radius: float | str = "auto",
@@ -383,7 +383,7 @@ class FrequencyHMMSphericalSOM(HMMSphericalSOM):
         n_nodes: int | str = "auto",
         *,
         n_states: int = 6,
-        n_epochs: int = 20,
+        n_epochs: int = 12,
         algorithm: str = "batch",
         final_state: bool = False,
         frequency: str = "pooled",

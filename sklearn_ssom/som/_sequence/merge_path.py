@@ -20,11 +20,13 @@ TRANSITION_PRIOR, EMISSION_PRIOR = 2.0, 1.0
 N_TRIAL_MERGES = 3
 N_STARTS = 8
 SEARCH_SYMBOLS, SEARCH_STEPS = 8000, 15
-TRIAL_STEPS, POLISH_STEPS = 3, 20
+TRIAL_STEPS = 3
+# Most steps of polishing for a newly merged model, and for one whose members have changed.
+POLISH_STEPS, TOUCH_UP_STEPS = 8, 2
 # Log-likelihood per sample that a step of polishing must gain.
 POLISH_TOLERANCE = 0.01
 # A model is refitted when this share of its members has changed.
-STALE_SHARE = 0.01
+STALE_SHARE = 0.12
 
 
 class Mixture(NamedTuple):
@@ -111,12 +113,12 @@ class MergePath:
         excerpt = self.trainer.excerpt(self.sequences, members, 6 * budget)
         return self.trainer.polish(table, *excerpt, TRIAL_STEPS, 0)
 
-    def _polish(self, table: np.ndarray, members: np.ndarray) -> np.ndarray:
+    def _polish(self, table: np.ndarray, members: np.ndarray, n_steps: int) -> np.ndarray:
         """Fit until the model's own error is small beside what tells samples apart."""
         length = self.sequences.lengths.mean()
-        budget = int(table.size * max(3 * length, 1000))
+        budget = int(table.size * max(2 * length, 1000))
         excerpt = self.trainer.excerpt(self.sequences, members, budget)
-        return self.trainer.polish(table, *excerpt, POLISH_STEPS, POLISH_TOLERANCE / length)
+        return self.trainer.polish(table, *excerpt, n_steps, POLISH_TOLERANCE / length)
 
     def _reassign(self, mixture: Mixture, fitted_to: np.ndarray) -> Mixture:
         """One EM step of the mixture, for the models whose members have changed."""
@@ -125,7 +127,9 @@ class MergePath:
         stale = np.flatnonzero(abs(members - fitted_to).sum(axis=0) > STALE_SHARE * sizes)
         tables, log_likelihoods = mixture.tables.copy(), mixture.log_likelihoods.copy()
         if len(stale):
-            tables[stale] = [self._polish(tables[k], members[:, k]) for k in stale]
+            for k in stale:
+                n_steps = TOUCH_UP_STEPS if fitted_to[:, k].any() else POLISH_STEPS
+                tables[k] = self._polish(tables[k], members[:, k], n_steps)
             log_likelihoods[:, stale] = self._score(tables[stale])
             fitted_to[:, stale] = members[:, stale]
         return Mixture(tables, (sizes + 1) / (sizes + 1).sum(), log_likelihoods)

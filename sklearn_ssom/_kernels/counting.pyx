@@ -1,8 +1,36 @@
-"""Counting the n-grams of a vocabulary."""
+"""Counting symbols, and the n-grams of a vocabulary."""
 
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t
 
 import numpy as np
+
+
+ctypedef fused code:
+    uint8_t
+    int32_t
+    int64_t
+
+
+def count_codes(const code[::1] codes, Py_ssize_t n_codes):
+    """``bincount`` for codes that are known to be in range, without its copy and extra passes."""
+    # With four tallies, a run of one code does not wait on a single counter.
+    cdef int64_t[:, ::1] tallies = np.zeros((n_codes, 4), np.int64)
+    cdef Py_ssize_t t
+    with nogil:
+        for t in range(codes.shape[0]):
+            tallies[codes[t], t & 3] += 1
+    return np.asarray(tallies).sum(axis=1)
+
+
+def recode(const code[::1] codes, const int32_t[::1] lookup):
+    """``lookup[codes]``, for codes that are known to be in range."""
+    result = np.empty(codes.shape[0], np.int32)
+    cdef int32_t[::1] recoded = result
+    cdef Py_ssize_t t
+    with nogil:
+        for t in range(codes.shape[0]):
+            recoded[t] = lookup[codes[t]]
+    return result
 
 
 def count_ngrams(sequences, const int32_t[::1] unigrams, const int32_t[:, ::1] extensions, int order):

@@ -55,10 +55,9 @@ def planted_problem(seed: int) -> Problem:
         X, y, models = make_hmm_sequences(2 * n_samples, **settings, **shape)
         if true_model_ari(X, y, models) >= goal:
             break
-    name = f"{n_sources} sources, {settings['n_states']} states, {settings['n_symbols']} symbols, {n_samples} x {size}"
     train, test = slice(n_samples), slice(n_samples, None)
     return Problem(
-        name + " in sets" * as_sets,
+        f"seed {seed}",
         X[train],
         y[train],
         X[test],

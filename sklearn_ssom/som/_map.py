@@ -101,6 +101,10 @@ def _place(grid: Grid, neighbourhoods: np.ndarray, costs: np.ndarray) -> np.ndar
     excess = np.take_along_axis(costs, nodes, axis=1).astype(np.float64)
     excess -= excess[:, :1]
     typical = excess.sum(axis=1, keepdims=True) / np.maximum(present.sum(axis=1) - 1, 1)[:, None]
+    if excess.shape[1] > 3:
+        # Neighbours across a cliff must not set the scale; on level ground this bound is idle.
+        third = np.partition(np.where(present, excess, np.inf), 3, axis=1)[:, 3:4]
+        typical = np.minimum(typical, 2 * third)
     # With quadratic costs on an even lattice, the factor 2 nearly recovers the true offset.
     weights = present * np.exp(-2 * excess / np.maximum(typical, np.finfo(float).tiny))
     return grid.blend(nodes, weights / weights.sum(axis=1, keepdims=True))

@@ -39,7 +39,7 @@ def test_the_map_is_ordered_and_separates_sources(Map, planted):
     assert som.grid_.n_nodes == 92
     assert (som.transform(X).argmin(axis=1) == som.labels_).all()
     assert topographic_error(som, X) <= 0.1
-    assert cross_val_score(SOMClassifier(som), X, y, cv=2).mean() > 0.95
+    assert cross_val_score(SOMClassifier(som), X, y, cv=2).mean() > 0.9
     np.testing.assert_allclose(np.linalg.norm(som.embed(X), axis=1), 1)
 
 

@@ -255,7 +255,7 @@ class SequenceClusterer(
         return -per_symbol(*self._log_likelihoods(X))
 
     def score_samples(self, X: Any) -> np.ndarray:
-        """Return each sample's log-likelihood per symbol under the mixture; higher is more typical."""
+        """Return each sample's log-likelihood per symbol under the mixture; low is unusual."""
         table, sequences = self._log_joint(X)
         return per_symbol(log_sum_exp(table), sequences)
 
@@ -280,7 +280,7 @@ class SequenceClusterer(
         return [next(drawn[label]) for label in labels], labels
 
     def describe(self, X: Any, n_top: int = 5) -> list[ClusterSummary]:
-        """Return what sets each cluster apart in ``X``: n-grams, typical members, state durations."""
+        """Return what sets each cluster apart in ``X``: n-grams, typical members, durations."""
         integer(1).check("n_top", n_top)
         table, sequences = self._log_joint(X)
         labels, filled = table.argmax(axis=1), sequences.n_known > 0

@@ -12,7 +12,7 @@ HALF_COUNT = 100.0
 NOISE_MARGIN, LOWEST_PRICE, AIC_PRICE = 2.0, 0.3, 1.0
 N_NEEDLESS_SPLITS = 7
 PRICE_PER_CLUSTER = 2.0
-ENTROPY_WEIGHT = 0.1
+ENTROPY_WEIGHT = 0.4
 # Above this dispersion, the groups are taken not to be exact HMMs.
 OVERDISPERSED = 1.5
 # How far the gains must fall for a gap. None lies below a share of the first split's gain.
@@ -37,12 +37,14 @@ def criterion(path: list[Mixture], lengths: np.ndarray, background: np.ndarray) 
     if best == 0:
         return values
 
+    # Several imperfect fits of one source gain a little too, but cannot tell its samples apart.
+    doubt = penalties[0] / 2 + ENTROPY_WEIGHT * entr(path[best].memberships()).sum()
     finer = path[len(path) // 2 :]
-    if np.median([_dispersion(mixture, lengths) for mixture in finer]) > OVERDISPERSED:
+    dispersion = np.median([_dispersion(mixture, lengths) for mixture in finer])
+    if values[0] - doubt > values[best] and dispersion > OVERDISPERSED:
         price = sizes[best] / (best + 1) + PRICE_PER_CLUSTER
         return values + _elbow_surcharge(-np.diff(values), best, price) * np.arange(len(path))
-    # Several imperfect fits of one source gain a little too, but cannot tell its samples apart.
-    values[0] -= penalties[0] / 2 + ENTROPY_WEIGHT * entr(path[best].memberships()).sum()
+    values[0] -= doubt
     return values
 
 
@@ -68,7 +70,7 @@ def _effective_parameters(mixture: Mixture, lengths: np.ndarray, background: np.
 
 
 def _dispersion(mixture: Mixture, lengths: np.ndarray) -> float:
-    """The variance of members' log-likelihood ratios against the nearest rival, over twice their mean.
+    """The variance over twice the mean of members' log-likelihood ratios to the nearest rival.
 
     It is about 1 if the members come from their cluster's HMM.
     """

@@ -41,6 +41,8 @@ INITIAL_ANGLE = {"batch": 0.5, "online": 1.0}
 # The radius "auto" covers this many samples, and is at least MIN_AUTO_RADIUS.
 SAMPLES_UNDER_KERNEL = 10
 MIN_AUTO_RADIUS = 1.0
+# The online rule retrains every neighbour on the sample, so it ends with one ring of them.
+ONLINE_RADIUS = 0.6
 
 PARAMETERS = """n_nodes : int or "auto", default="auto"
         Rounded up to a geodesic size: 12, 42, 92, 162, ... "auto" is about 5 * sqrt(n_samples),
@@ -107,6 +109,8 @@ class HMMSphericalSOM(HMMParameters, BaseMap):
         }
     )
     grid_: GeodesicGrid
+    # Each node's running statistics; None for the online map.
+    _sums_: np.ndarray | None
 
     def __init__(
         self,
@@ -183,7 +187,7 @@ class HMMSphericalSOM(HMMParameters, BaseMap):
         radii = np.geomspace(final, initial, self.n_epochs)[::-1]
         background = symbol_frequencies(self._unigram_counts_)
 
-        self._sums_: np.ndarray | None = None
+        self._sums_ = None
         with one_blas_thread:
             if self.algorithm == "online":
                 online = random_nodes(
@@ -217,6 +221,8 @@ class HMMSphericalSOM(HMMParameters, BaseMap):
     def _final_radius(self, n_samples: int) -> float:
         if not isinstance(self.radius, str):
             return self.radius
+        if self.algorithm == "online":
+            return ONLINE_RADIUS
         # A Gaussian of unit radius covers 4 pi / sqrt(3) nodes of a triangular lattice.
         per_unit_kernel = 4 * math.pi / math.sqrt(3) * n_samples / self.grid_.n_nodes
         return max(MIN_AUTO_RADIUS, math.sqrt(SAMPLES_UNDER_KERNEL / per_unit_kernel))
@@ -227,7 +233,7 @@ class HMMSphericalSOM(HMMParameters, BaseMap):
         longest = int(np.diff(sequences.string_starts).max())
         require_memory(
             64.0 * n_values + (64 if self.algorithm == "online" else 8) * longest * (n_states + 1),
-            f"A map of {n_nodes:,} nodes with {n_states} states over {sequences.n_symbols:,} symbols",
+            f"A map of {n_nodes:,} nodes, {n_states} states and {sequences.n_symbols:,} symbols",
             "lower n_nodes or n_states, or merge rare symbols",
         )
 
@@ -377,6 +383,7 @@ class FrequencyHMMSphericalSOM(HMMSphericalSOM):
     """
 
     _distance_kinds = ("frequency", "parameters", "likelihood")
+    prototypes_: np.ndarray
 
     def __init__(
         self,
@@ -436,7 +443,7 @@ class FrequencyHMMSphericalSOM(HMMSphericalSOM):
 
     def _keep(self, tables: np.ndarray, prototypes: np.ndarray) -> None:
         super()._keep(tables, prototypes)
-        self.prototypes_: np.ndarray = prototypes.astype(np.float32)
+        self.prototypes_ = prototypes.astype(np.float32)
 
     def _node_features(self) -> np.ndarray:
         return self.prototypes_ if self._sums_ is None else self.prototypes_**2

@@ -1,6 +1,6 @@
 """From the regions of a map to a mixture of HMMs for every number of clusters."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -13,9 +13,10 @@ from ...hmm._lanes import Lanes, log_sum_exp
 from ...hmm._tables import pseudo_counts
 from ...hmm._training import Trainer
 from .maps import HMMSphericalSOM
+from .memory import lasting_memory
 
 # Pseudo-counts for each move, and on average for each emission. Without them an HMM with states to
-# spare learns its own members by heart, or holds two sources in states that never meet.
+# spare learns its own members by heart.
 TRANSITION_PRIOR, EMISSION_PRIOR = 2.0, 1.0
 N_TRIAL_MERGES = 3
 N_STARTS = 8
@@ -27,6 +28,8 @@ POLISH_STEPS, TOUCH_UP_STEPS = 8, 2
 POLISH_TOLERANCE = 0.01
 # A model is refitted when this share of its members has changed.
 STALE_SHARE = 0.12
+# What each member pays for each nat of its model's lasting memory, and the symbols that measure it.
+MEMORY_FINE, MEMORY_SYMBOLS = 25.0, 6000
 
 
 class Mixture(NamedTuple):
@@ -90,7 +93,7 @@ class MergePath:
         tables = np.array(
             [self._fit(parents[[k]], members) for k, members in enumerate(fitted_to.T)]
         )
-        mixture = Mixture(tables, fitted_to.mean(axis=0), self._score(tables))
+        mixture = Mixture(tables, fitted_to.mean(axis=0), self._score(tables, fitted_to.T))
         for _ in range(2):
             mixture = self._reassign(mixture, fitted_to)
         while True:
@@ -100,9 +103,16 @@ class MergePath:
                 return
             mixture, fitted_to = self._merge(mixture, fitted_to)
 
-    def _score(self, tables: np.ndarray) -> np.ndarray:
+    def _score(self, tables: np.ndarray, memberships: Iterable[np.ndarray]) -> np.ndarray:
+        """Each sample's log-likelihood under each model, less a fine on one that holds several."""
+        length = np.diff(self.sequences.string_starts).mean()
+        excerpts = (self.trainer.excerpt(self.sequences, m, MEMORY_SYMBOLS) for m in memberships)
+        memories = [
+            lasting_memory(table, *excerpt, length, self.trainer.final_state)
+            for table, excerpt in zip(tables, excerpts, strict=True)
+        ]
         parts = run_tasks(Lanes(tables).log_likelihoods, self.blocks, self.n_jobs)
-        return join_rows(parts, len(self.sequences))
+        return join_rows(parts, len(self.sequences)) - MEMORY_FINE * np.array(memories)
 
     def _fit(self, parents: np.ndarray, members: np.ndarray) -> np.ndarray:
         """The best model of the members, from the parents and from fresh starts."""
@@ -130,7 +140,7 @@ class MergePath:
             for k in stale:
                 n_steps = TOUCH_UP_STEPS if fitted_to[:, k].any() else POLISH_STEPS
                 tables[k] = self._polish(tables[k], members[:, k], n_steps)
-            log_likelihoods[:, stale] = self._score(tables[stale])
+            log_likelihoods[:, stale] = self._score(tables[stale], members.T[stale])
             fitted_to[:, stale] = members[:, stale]
         return Mixture(tables, (sizes + 1) / (sizes + 1).sum(), log_likelihoods)
 
@@ -145,7 +155,7 @@ class MergePath:
                 for pair, union in zip(pairs, unions, strict=True)
             ]
         )
-        scores = self._score(merged)
+        scores = self._score(merged, unions)
         trials = [
             Mixture(
                 np.concatenate([np.delete(mixture.tables, pair, axis=0), merged[[trial]]]),

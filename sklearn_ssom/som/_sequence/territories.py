@@ -14,7 +14,8 @@ from .batch import HMMNodes
 from .maps import HMMSphericalSOM
 
 N_EPOCHS = 3
-# A node's estimate mixes in the whole cluster with this many times its neighbourhood's weight.
+# A node's HMM mixes in the whole cluster with this many times its neighbourhood's weight. Its
+# frequencies stay local, which spreads the members over the territory.
 CLUSTER_WEIGHT = 2.0
 
 
@@ -61,8 +62,9 @@ def settle_map(
             sums = nodes.collect(is_last=epoch == N_EPOCHS).values
             local = grid.smooth(sums, territory, territory, radius)
             local /= np.minimum(local[:, -1:], 1)
-            whole = sums.sum(axis=0) / sums[:, -1].sum()
-            nodes.update(Sums(territory, local + CLUSTER_WEIGHT * local[:, -1:] * whole))
+            whole = sums[:, : model.size].sum(axis=0) / sums[:, -1].sum()
+            local[:, : model.size] += CLUSTER_WEIGHT * local[:, -1:] * whole
+            nodes.update(Sums(territory, local))
         node_tables[territory], prototypes[territory] = nodes.tables, nodes.prototypes
         som._sums_[territory] = sums
     som._keep(node_tables, prototypes)

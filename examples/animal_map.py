@@ -7,11 +7,10 @@ four-legged animals settle on opposite sides, with a ridge of the U-matrix betwe
 """
 
 import matplotlib.pyplot as plt
-import numpy as np
 from sklearn.preprocessing import MultiLabelBinarizer
 
 from sklearn_ssom import SphericalSOM
-from sklearn_ssom.metrics import u_matrix
+from sklearn_ssom.plot import MapDisplay
 
 BIRD, BEAST = "two-legs feathers beak", "four-legs fur teeth"
 ANIMALS = {
@@ -33,17 +32,8 @@ ANIMALS = {
     "cow": f"{BEAST} large hooves eats-plants farmed",
 }
 X = MultiLabelBinarizer().fit_transform(traits.split() for traits in ANIMALS.values())
-som = SphericalSOM(n_nodes=642, radius=2.0, n_epochs=30).fit(X)
+som = SphericalSOM(n_nodes=642, radius=2.0, n_epochs=30, random_state=0).fit(X)
 
-
-def longitude_and_latitude(points):
-    return np.arctan2(points[:, 1], points[:, 0]), np.arcsin(points[:, 2])
-
-
-ax = plt.figure(figsize=(9, 5)).add_subplot(projection="mollweide")
-nodes = ax.scatter(*longitude_and_latitude(som.grid_.coordinates), c=u_matrix(som), cmap="YlOrBr")
-for name, *place in zip(ANIMALS, *longitude_and_latitude(som.embed(X)), strict=True):
-    ax.annotate(name, place, ha="center", weight="bold")
-ax.set(xticks=[], yticks=[])
-plt.colorbar(nodes, label="distance between neighbouring nodes", shrink=0.6)
+kinds = ["bird" if BIRD in traits else "four-legged" for traits in ANIMALS.values()]
+MapDisplay.from_estimator(som, X, kinds, names=list(ANIMALS))
 plt.show()

@@ -52,7 +52,7 @@ def atomic(method: Method) -> Method:
     def run_on_draft(self: Estimator, *args: Any, **kwargs: Any) -> Estimator:
         self._check_parameters()
         fitted = {name: value for name, value in vars(self).items() if name.endswith("_")}
-        draft = object.__new__(type(self))
+        draft: Any = object.__new__(type(self))
         vars(draft).update({name: vars(self)[name] for name in vars(self) if name not in fitted})
         if method.__name__ == "partial_fit" or getattr(self, "warm_start", False):
             vars(draft).update(copy.deepcopy(fitted))

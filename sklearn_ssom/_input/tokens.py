@@ -139,7 +139,7 @@ def as_samples(X: Any) -> list[Any] | np.ndarray:
     if isinstance(X, str | bytes | SequenceSet) or type(X).__name__ in {"Seq", "SeqRecord"}:
         raise ValueError("X is a single sample, but must be a list of samples; pass [X].")
     if isinstance(X, np.ma.MaskedArray):
-        X = np.where(np.ma.getmaskarray(X), None, X.data)
+        X = np.where(np.ma.getmaskarray(X), np.array(None), X.data)
     if hasattr(X, "__array__") and not _is_biopython(X):
         X = np.asarray(X)
     if isinstance(X, Mapping | Set) or not np.iterable(X):

@@ -60,7 +60,7 @@ def make_hmm_sequences(
     models : list of DiscreteHMM
         Only if ``return_models`` is set.
     """
-    shortest, longest = (length, length) if np.ndim(length) == 0 else length  # type: ignore[misc]
+    shortest, longest = np.broadcast_to(np.array(length, dtype=object), 2)
     sizes = {"n_samples": n_samples, "n_sources": n_sources, "n_states": n_states}
     for name, size in (sizes | {"n_symbols": n_symbols, "length": shortest}).items():
         integer(1).check(name, size)

@@ -1,5 +1,20 @@
 """The globe, on plotly, and static figures, on matplotlib. Both need the ``plot`` extra."""
 
 from ._globe import plot_globe
+from ._hmm import HMMDisplay, StatePathDisplay
+from ._maps import ComponentPlanesDisplay, MapDisplay
+from ._merge_path import MergePathDisplay
+from ._network import NetworkDisplay
+from ._series import AlignmentDisplay, EnvelopeDisplay
 
-__all__ = ["plot_globe"]
+__all__ = [
+    "AlignmentDisplay",
+    "ComponentPlanesDisplay",
+    "EnvelopeDisplay",
+    "HMMDisplay",
+    "MapDisplay",
+    "MergePathDisplay",
+    "NetworkDisplay",
+    "StatePathDisplay",
+    "plot_globe",
+]

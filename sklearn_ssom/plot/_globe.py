@@ -7,16 +7,23 @@ import numpy as np
 
 from .._parameters import integer, number
 from ..grid import GeodesicGrid
-from ._relief import Relief, great_circle_path
+from ._relief import Relief, great_circle_path, unit
 from ._scene import Layer, Samples, Scene
-from ._style import CATEGORY_COLORS, RELIEF_COLORS, category_color, load, shorten
+from ._style import (
+    CATEGORY_COLORS,
+    MAX_LEGEND_ENTRIES,
+    MAX_PRINTED_NAMES,
+    RELIEF_COLORS,
+    category_color,
+    load,
+    shorten,
+)
 
-MAX_LEGEND_ENTRIES = 48
-MAX_PRINTED_NAMES = 60
 # Hover text is cut to this many bytes of HTML in all.
 TEXT_BUDGET = 4_000_000
 MARKER_SYMBOLS = ("circle", "diamond", "square", "cross")
-LIGHTING = {"ambient": 0.72, "diffuse": 0.42, "specular": 0.06, "roughness": 0.8, "fresnel": 0.05}
+LIGHTING = {"ambient": 0.76, "diffuse": 0.27, "specular": 0.04, "roughness": 0.8, "fresnel": 0.05}
+LIGHT_POSITION = {"x": -300, "y": 500, "z": -1000}
 
 
 def plot_globe(
@@ -71,7 +78,7 @@ def plot_globe(
     relief = Relief(scene.grid, layers.get(first) or scene.u_matrix(kind), height)
     traces, buttons = _surfaces(scene, relief, {first: layers[first]} | layers)
 
-    layout = _layout(buttons, height, title)
+    layout = _layout(buttons, height, _best_view(scene), title)
     if X is not None:
         samples = scene.samples(X, labels, names)
         rows = _thin(samples, max_samples)
@@ -101,6 +108,7 @@ def _surfaces(
 ) -> tuple[list[Any], list[Any]]:
     """A mesh for quantities, one for the model's groups if it has any, and the menu's buttons."""
     mesh = {"type": "mesh3d", "flatshading": False, "lighting": LIGHTING, "hoverinfo": "text"}
+    mesh["lightposition"] = LIGHT_POSITION
     mesh |= _xyz(relief.vertices) | dict(zip("ijk", relief.triangles.T.copy(), strict=True))
     bar = {"len": 0.55, "thickness": 14, "x": 0.01, "y": 0.45, "outlinewidth": 0}
     first, groups = next(iter(layers.values())), scene.groups
@@ -111,7 +119,7 @@ def _surfaces(
             "intensity": relief.vertex_values(first).astype(np.float32),
             "colorscale": _even_scale(RELIEF_COLORS),
             "colorbar": bar | {"title": {"text": _text(first.title), "side": "right"}},
-            "text": _node_summaries(scene),
+            "text": _node_summaries(scene)[scene.grid.nearest(relief.directions)],
         }
     ]
     if groups is not None and groups.categories is not None:
@@ -167,7 +175,7 @@ def _even_scale(colors: tuple[str, ...]) -> list[list[Any]]:
 
 
 def _node_summaries(scene: Scene) -> np.ndarray:
-    """Hover text for each vertex; a unit speaks for one of its two nodes."""
+    """Hover text for each node."""
     groups, values = scene.groups, scene.feature_values
     spreads = values.std(axis=0)
     standout = ((values - values.mean(axis=0)) / np.where(spreads > 0, spreads, 1)).argmax(axis=1)
@@ -182,7 +190,7 @@ def _node_summaries(scene: Scene) -> np.ndarray:
             f"node {node}{group}<br>won {scene.som.hits_[node]:,.0f} samples<br>"
             f"high in {_text(scene.feature_names[column], 30)} ({values[node, column]:.3g})"
         )
-    return np.array(lines, dtype=object)[np.r_[: len(lines), scene.grid.edges[:, 0]]]
+    return np.array(lines, dtype=object)
 
 
 def _thin(samples: Samples, limit: int) -> np.ndarray:
@@ -257,23 +265,40 @@ def _hover_lines(layer: Layer) -> np.ndarray:
     ]
 
 
-def _layout(buttons: list[Any], height: float, title: str | None) -> dict[str, Any]:
+def _best_view(scene: Scene) -> np.ndarray:
+    """The direction from which most samples, of most groups, are in plain sight."""
+    views = unit(GeodesicGrid(162).coordinates + 0.01)  # never along the camera's up
+    codes = np.zeros(scene.grid.n_nodes, int) if scene.groups is None else scene.groups.values
+    seen = np.maximum(views @ scene.grid.coordinates.T - 0.4, 0) * scene.som.hits_
+    return views[np.argmax([np.sqrt(np.bincount(codes, row)).sum() for row in seen])]
+
+
+def _layout(
+    buttons: list[Any], height: float, view: np.ndarray, title: str | None
+) -> dict[str, Any]:
     axis = {"visible": False, "showspikes": False, "range": [-height - 0.05, height + 0.05]}
     return {
         "template": "none",
+        "paper_bgcolor": "#EDF1F7",
         "title": {"text": _text(title, 200), "x": 0.5, "y": 0.98} if title else {},
         "scene": {
             "xaxis": axis,
             "yaxis": axis,
             "zaxis": axis,
-            "aspectmode": "cube",
+            "aspectmode": "manual",
+            "aspectratio": dict.fromkeys("xyz", 1.95),
             "dragmode": "orbit",
-            "camera": {"eye": {"x": 1.15, "y": 0.65, "z": 0.45}},
+            "camera": {
+                "eye": dict(zip("xyz", (2 * view).tolist(), strict=True)),
+                "projection": {"type": "orthographic"},
+            },
         },
         "margin": {"l": 10, "r": 10, "t": 40, "b": 10},
         "legend": {"itemsizing": "constant", "y": 0.9},
         "updatemenus": [
             {"buttons": buttons, "x": 0.01, "y": 1, "xanchor": "left", "yanchor": "top"}
         ],
+        # plotly's own button would upload the figure, with the users' data in it.
+        "modebar": {"remove": ["sendChartToCloud"]},
         "uirevision": "globe",
     }

@@ -9,11 +9,12 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from .._input.tokens import is_blank
+from .._parameters import integer, one_of
 from ..metrics import u_matrix
 from ..som._map import BaseMap
 
 N_DEFAULT_FEATURES = 6
-# Numeric labels with more values than this are a quantity, not classes.
+# Numeric labels with fractions, or with more values than this, are a quantity, not classes.
 MAX_CLASSES = 24
 
 
@@ -24,6 +25,7 @@ class Layer(NamedTuple):
     values: np.ndarray
     categories: list[str] | None = None
     edge_values: np.ndarray | None = None
+    is_smooth: bool = False  # whether values between nodes have a meaning
 
 
 class Samples(NamedTuple):
@@ -70,41 +72,44 @@ class Scene:
         }
         if (groups := self.groups) is not None:
             layers[groups.title] = lambda: groups
-        if getattr(self.model, "node_values_", np.empty(())).ndim == 1:
-            layers["prediction"] = lambda: Layer("prediction", self.model.node_values_)
-        layers["hits"] = lambda: Layer("training samples won", self.som.hits_)
+        layers |= {name: functools.partial(self.layer, name) for name in self._plain_layers}
         for column in self.columns(features):
             layers[f"feature {self.feature_names[column]}"] = functools.partial(
                 self.feature, column
             )
         return layers
 
+    @functools.cached_property
+    def _plain_layers(self) -> dict[str, Layer]:
+        layers = {"hits": Layer("training samples won", self.som.hits_)}
+        if getattr(self.model, "node_values_", np.empty(())).ndim == 1:
+            layers["prediction"] = Layer("prediction", self.model.node_values_)
+        return layers
+
+    def layer(self, color: str, kind: str | None = None) -> Layer:
+        layers = self._plain_layers | ({} if self.groups is None else {"groups": self.groups})
+        one_of("u_matrix", *layers).check(f"color, for a {type(self.model).__name__},", color)
+        return self.u_matrix(kind) if color == "u_matrix" else layers[color]
+
     def columns(self, features: Any) -> list[int]:
         """The columns of features given by name or position; by default, those that vary most."""
         if features is None:
             spreads = self.feature_values.std(axis=0)
             return sorted(np.argsort(-spreads, kind="stable")[:N_DEFAULT_FEATURES].tolist())
-        names, columns = self.feature_names, []
-        for feature in [features] if np.ndim(features) == 0 else features:
-            if feature in names:
-                columns.append(names.index(feature))
-            elif isinstance(feature, int | np.integer) and 0 <= feature < len(names):
-                columns.append(int(feature))
-            else:
-                raise ValueError(f"The map has no feature {feature!r}; its first are {names[:8]}.")
-        return columns
+        features = [features] if np.ndim(features) == 0 else features
+        return [feature_column(self.feature_names, feature) for feature in features]
 
     def u_matrix(self, kind: str | None = None) -> Layer:
         kind = kind or self.som._distance_kinds[0]
         edges = u_matrix(self.som, kind=kind, per="edge")
-        return Layer(
-            f"distance between neighbours ({kind})", self.grid.node_means(edges), None, edges
-        )
+        title = f"distance between neighbours ({kind})"
+        return Layer(title, self.grid.node_means(edges), edge_values=edges, is_smooth=True)
 
     def feature(self, column: int) -> Layer:
         name = self.feature_names[column]
-        title = f"frequency of {name}" if hasattr(self.som, "alphabet_") else name
-        return Layer(title, self.feature_values[:, column])
+        kind = "n-grams" if hasattr(self.som, "vectorizer_") else "symbols"
+        title = f"{name}, as a share of {kind}" if hasattr(self.som, "alphabet_") else name
+        return Layer(title, self.feature_values[:, column], is_smooth=True)
 
     @functools.cached_property
     def groups(self) -> Layer | None:
@@ -122,14 +127,11 @@ class Scene:
 
     def samples(self, X: Any, labels: Any, names: Any) -> Samples:
         """Place the samples. Without labels, they take the model's own groups."""
-        if names is None and hasattr(X, "index") and not callable(X.index):
-            names = None if type(X.index).__name__ == "RangeIndex" else X.index
-        X = X if self.steps is None else self.steps.transform(X)
-        X = list(X) if hasattr(X, "__next__") else X
+        given = list(X) if hasattr(X, "__next__") else X
+        X = given if self.steps is None else self.steps.transform(given)
         positions = (self.model if hasattr(self.model, "embed") else self.som).embed(X)
-        for title, values in {"labels": labels, "names": names}.items():
-            if values is not None and len(values) != len(positions):
-                raise ValueError(f"X has {len(positions)} samples, but {title} has {len(values)}.")
+        names = sample_names(given, names, len(positions))
+        _check_count("labels", labels, len(positions))
         groups = self.groups
         if groups is not None:
             answers = self.model.predict(X)
@@ -138,8 +140,33 @@ class Scene:
             groups = groups._replace(
                 values=groups.values[answers] if groups.title == "causal masks" else answers
             )
-        names = None if names is None else list(names)
         return Samples(positions, names, groups, groups if labels is None else _label_layer(labels))
+
+
+def feature_column(names: list[str], feature: Any) -> int:
+    if feature in names:
+        return names.index(feature)
+    if integer(0, len(names) - 1).accepts(feature):
+        return int(feature)
+    raise ValueError(f"The model has no feature {feature!r}; its first are {names[:8]}.")
+
+
+def sample_names(X: Any, names: Any, n_samples: int) -> list[Any] | None:
+    """The names given, or else a pandas index that does more than count rows."""
+    index = getattr(X, "index", None)
+    if names is None and hasattr(index, "dtype") and type(index).__name__ != "RangeIndex":
+        names = index
+    _check_count("names", names, n_samples)
+    return None if names is None else list(names)
+
+
+def _check_count(title: str, values: Any, n_samples: int) -> None:
+    if values is None:
+        return
+    if isinstance(values, str) or not hasattr(values, "__len__"):
+        raise TypeError(f"{title} must hold one item for each sample; got {values!r}.")
+    if len(values) != n_samples:
+        raise ValueError(f"X has {n_samples} samples, but {title} has {len(values)}.")
 
 
 def _cluster_names(n_clusters: int) -> list[str]:
@@ -150,9 +177,9 @@ def _label_layer(labels: Any) -> Layer:
     title = str(getattr(labels, "name", None) or "label")
     values = np.asarray(labels, dtype=None if hasattr(labels, "dtype") else object).ravel()
     items = [None if is_blank(item) else item for item in values.tolist()]
-    distinct = set(items) - {None}
+    distinct: set[Any] = set(items) - {None}
     if all(isinstance(item, int | float | np.number) for item in distinct):
-        if len(distinct) > MAX_CLASSES:
+        if len(distinct) > MAX_CLASSES or any(item % 1 for item in distinct):
             return Layer(title, np.array(items, dtype=float))
         classes = sorted(distinct)
     else:

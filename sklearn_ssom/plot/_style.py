@@ -8,8 +8,10 @@ CATEGORY_COLORS = (
     "#E69F00", "#0072B2", "#009E73", "#D55E00", "#CC79A7", "#56B4E9",
     "#F0E442", "#332288", "#882255", "#999933", "#44AA99", "#000000",
 )  # fmt: skip
-# A quiet scale of one hue, on which coloured samples stand out.
-RELIEF_COLORS = ("#F7F9FB", "#DCE6EF", "#A9BFD3", "#6B8BAB", "#34506F", "#16283D")
+# It darkens steadily, so it needs no sense of hue; coloured samples stand out in its pale valleys.
+RELIEF_COLORS = ("#FFF8E0", "#E3EFCF", "#A9D5C3", "#5AA7B8", "#2B64A0", "#1B2A5C")
+MAX_LEGEND_ENTRIES = 48
+MAX_PRINTED_NAMES = 60
 
 
 def category_color(index: int, paleness: float = 0.0) -> str:
@@ -19,7 +21,7 @@ def category_color(index: int, paleness: float = 0.0) -> str:
 
 
 def shorten(value: Any, limit: int = 60) -> str:
-    text = " ".join(str(value).split())
+    text = " ".join(str(value).split()) or "␣" * bool(str(value))
     return text if len(text) <= limit else text[: limit - 1] + "…"
 
 

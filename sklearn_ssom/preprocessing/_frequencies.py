@@ -93,7 +93,7 @@ class FrequencyVectorizer(SequenceReader, TransformerMixin, Estimator):
             )
 
     def _add_columns(self, sequences: Sequences) -> np.ndarray:
-        """Take in a later batch's n-grams while there is room; return where the old columns went."""
+        """Take in a later batch's n-grams while there is room; return the old columns' places."""
         old = self._vocabulary_
         if old is None or len(old) >= self.max_ngrams:
             return np.arange(self._counter().n_features)

@@ -34,7 +34,7 @@ class _Symbolizer(SequenceColumnTransformer, ABC):
         series = read_series(self, X, channel_axis=2, n_channels=None if fitting else 1)
         if series.frames.shape[1] != 1:
             raise ValueError(
-                f"X has {series.frames.shape[1]} channels; {type(self).__name__} takes one at a time."
+                f"X has {series.frames.shape[1]} channels; {type(self).__name__} takes one."
             )
         return series, sizes
 
@@ -45,7 +45,7 @@ class _Symbolizer(SequenceColumnTransformer, ABC):
         return self
 
     def transform(self, X: Any) -> np.ndarray:
-        """Return a string for each series, or a ``SequenceSet`` for each set. Gaps are interpolated."""
+        """Return a string for each series, or a ``SequenceSet`` for each set. Gaps are filled."""
         check_is_fitted(self)
         series, sizes = self._read(X, fitting=False)
         letters, lengths = self._spell(series)

@@ -226,7 +226,9 @@ class SOINNDPClassifier(SeriesClassifier):
             For each series, the ``path`` of (timestep, state) pairs, its ``cost``, and the
             ``template``'s index in ``templates_``.
         """
-        series = self._read(X)
+        return self._align(self._read(X), y)
+
+    def _align(self, series: PackedSeries, y: Any) -> list[Alignment]:
         costs = self._template_costs(series)
         y = self.classes_[self._scores_from(costs).argmax(axis=1)] if y is None else np.asarray(y)
         if y.shape != (len(series),) or not np.isin(y, self.classes_).all():

@@ -1,0 +1,107 @@
+"""What the static figures share: axes, legends, colour bars, and text that stays text."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from .._parameters import integer
+from ._style import category_color, load, shorten
+
+MAX_TICKS = 40
+
+
+class Display(ABC):
+    """Holds what a figure shows. After ``plot`` it has ``figure_`` and ``ax_``."""
+
+    def plot(self, ax: Any = None) -> Self:
+        """Draw on ``ax``, or on a new figure. A display with several panels divides ``ax``."""
+        pyplot = load("matplotlib.pyplot")
+        if ax is None:
+            ax = pyplot.subplots(figsize=self._size(), layout="constrained")[1]
+        elif not isinstance(ax, pyplot.Axes):
+            raise TypeError(f"ax must be one matplotlib Axes; got {type(ax).__name__}.")
+        self.figure_, self.ax_ = ax.figure, ax
+        self._draw(ax)
+        _add_missing_glyphs(self.figure_)
+        return self
+
+    def _size(self) -> tuple[float, float]:
+        return 7.2, 4.2
+
+    @abstractmethod
+    def _draw(self, ax: Any) -> None: ...
+
+    def _panels(self, ax: Any, n_rows: int, n_columns: int, **spacing: Any) -> np.ndarray:
+        """Replace ``ax`` by a grid of axes, which become ``axes_``."""
+        place, figure = ax.get_subplotspec(), ax.figure
+        if place is None:
+            raise ValueError(f"{type(self).__name__} divides ax, which must be a subplot.")
+        ax.remove()
+        cells = place.subgridspec(n_rows, n_columns, **spacing)
+        self.axes_ = np.array([figure.add_subplot(cell) for cell in cells])
+        self.ax_ = self.axes_[0]
+        return self.axes_
+
+
+def literal(value: Any, limit: int = 40) -> str:
+    """Users' text as matplotlib shows it literally; dollar signs would start mathematics."""
+    return shorten(value, limit).replace("$", r"\$")
+
+
+def require(model: Any, *kinds: type) -> None:
+    if not isinstance(model, kinds):
+        names = " or ".join(kind.__name__ for kind in kinds)
+        raise TypeError(f"This figure needs a fitted {names}; got {type(model).__name__}.")
+
+
+def check_index(name: str, index: Any, count: int) -> None:
+    integer(0, count - 1).check(name, index)
+
+
+def add_legend(ax: Any, handles: Sequence[Any], labels: Iterable[str], **options: Any) -> Any:
+    """A legend beside the axes, unless the options place it."""
+    place = {"loc": "upper left", "bbox_to_anchor": (1.01, 1), "ncols": 1 + len(handles) // 17}
+    return ax.legend(handles, [*map(literal, labels)], frameon=False, **place | options)
+
+
+def swatches(codes: Iterable[int], paleness: float = 0.0) -> list[Any]:
+    patch = load("matplotlib.patches").Patch
+    return [patch(color=category_color(code, paleness)) for code in codes]
+
+
+def category_style(n_categories: int, paleness: float = 0.0) -> dict[str, Any]:
+    """The colour map and norm that give each code its colour."""
+    colors = load("matplotlib.colors")
+    shades = [category_color(code, paleness) for code in range(n_categories)]
+    return {
+        "cmap": colors.ListedColormap(shades),
+        "norm": colors.Normalize(-0.5, len(shades) - 0.5),
+    }
+
+
+def name_ticks(axis: Any, names: Sequence[Any], limit: int = 20) -> None:
+    """Name positions 0, 1, 2, ..., skipping some if there are many."""
+    places = range(0, len(names), -(-len(names) // MAX_TICKS))
+    labels = [literal(names[place], limit) for place in places]
+    crowded = axis.axis_name == "x" and len(labels) * max(map(len, labels)) > MAX_TICKS
+    axis.set_ticks(places, labels, rotation=90 if crowded and max(map(len, labels)) > 1 else 0)
+    if len(labels) > MAX_TICKS // 2:
+        axis.set_tick_params(labelsize="small")
+
+
+def _add_missing_glyphs(figure: Any) -> None:
+    """Let text in a script that the default font lacks fall back on installed fonts."""
+    fonts = load("matplotlib.font_manager")
+    texts = [t for t in figure.findobj(load("matplotlib.text").Text) if not t.get_text().isascii()]
+    missing = {ord(letter) for text in texts for letter in text.get_text()} - {ord("\n")}
+    missing -= fonts.get_font(fonts.findfont(fonts.FontProperties())).get_charmap().keys()
+    families = []
+    for entry in sorted(fonts.fontManager.ttflist, key=lambda e: ("Sans" not in e.name, e.name)):
+        if missing and entry.weight == 400 and not entry.name.startswith("Last Resort"):
+            found = missing & fonts.get_font(entry.fname).get_charmap().keys()
+            families += [entry.name] * bool(found)
+            missing -= found
+    for text in texts if families else []:
+        text.set_fontfamily(list(dict.fromkeys(text.get_fontfamily() + families)))

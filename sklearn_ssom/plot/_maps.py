@@ -1,0 +1,249 @@
+"""Static figures of a map."""
+
+import math
+from typing import Any, Self
+
+import numpy as np
+
+from .._parameters import BOOLEAN, one_of
+from ..grid import PlanarGrid
+from ._canvas import PROJECTIONS, Canvas, PlaneCanvas
+from ._display import Display, add_legend, category_style, check_index, literal, swatches
+from ._relief import unit
+from ._scene import Layer, Samples, Scene
+from ._style import (
+    CATEGORY_COLORS,
+    MAX_LEGEND_ENTRIES,
+    MAX_PRINTED_NAMES,
+    RELIEF_COLORS,
+    category_color,
+    load,
+)
+
+MARKERS = "oDsP"
+PALENESS = 0.6
+MAX_PLANES = 36
+
+
+class MapDisplay(Display):
+    """A map, coloured by its U-matrix, hits, clusters or a feature, with samples on it.
+
+    Attributes
+    ----------
+    figure_, ax_ : the matplotlib figure and axes
+    surface_ : the artist that colours the map
+    borders_, path_ : Line2D or None
+    markers_ : list of PathCollection
+    names_ : list of Annotation
+    """
+
+    def __init__(
+        self,
+        canvas: Canvas,
+        layer: Layer,
+        groups: Layer | None,
+        samples: Samples | None,
+        path: bool,
+    ) -> None:
+        self.canvas = canvas
+        self.layer = layer
+        self.groups = groups
+        self.samples = samples
+        self.path = path
+
+    @classmethod
+    def from_estimator(
+        cls,
+        estimator: Any,
+        X: Any = None,
+        labels: Any = None,
+        *,
+        color: str = "u_matrix",
+        kind: str | None = None,
+        feature: Any = None,
+        names: Any = None,
+        path: bool = False,
+        borders: bool = True,
+        projection: str = "equal-area",
+        center: Any = None,
+        ax: Any = None,
+    ) -> Self:
+        """Draw a fitted map, or an estimator or Pipeline that ends in one.
+
+        Parameters
+        ----------
+        estimator, X, labels, names, path, kind
+            As in :func:`plot_globe`. Up to 60 names are printed; one that finds no room is hidden.
+        color : {"u_matrix", "hits", "groups", "prediction"}, default="u_matrix"
+            "groups" are the model's clusters, classes or causal masks; "prediction" is a
+            regressor's.
+        feature : str or int, default=None
+            Colour by this feature or n-gram instead.
+        borders : bool, default=True
+            Outline the model's groups, if it has any.
+        projection : {"equal-area", "orthographic"}, default="equal-area"
+            The whole sphere, or one side of it. A planar map needs none.
+        center : int or array of shape (3,), default=None
+            The node or direction that faces the reader. By default the sphere is turned so that
+            few training samples lie near the seam or out of sight.
+        ax : matplotlib Axes, default=None
+        """
+        BOOLEAN.check("path", path)
+        scene = Scene(estimator)
+        if feature is None:
+            layer = scene.layer(color, kind)
+        else:
+            layer = scene.feature(*scene.columns([feature]))
+        samples = None if X is None else scene.samples(X, labels, names)
+        canvas = _canvas(scene, projection, center)
+        return cls(canvas, layer, scene.groups if borders else None, samples, path).plot(ax)
+
+    def _size(self) -> tuple[float, float]:
+        width, height = self.canvas.size
+        return width, height + 0.5
+
+    def _draw(self, ax: Any) -> None:
+        self.surface_, self.borders_ = _draw_surface(ax, self.canvas, self.layer, self.groups)
+        self.path_, self.markers_, self.names_ = None, [], []
+        handles, entries = [], []
+        if (categories := self.layer.categories) is not None:
+            shown = np.unique(self.layer.values).tolist()
+            handles, entries = swatches(shown, PALENESS), [categories[code] for code in shown]
+        ax.autoscale_view()
+        ax.set_autoscale_on(False)
+        if self.samples is not None:
+            markers, names = self._draw_samples(ax, self.samples)
+            if self.samples.labels is not self.samples.groups or not handles:
+                handles, entries = handles + markers, entries + names
+        if 0 < len(handles) <= MAX_LEGEND_ENTRIES:
+            legend = add_legend(ax, handles, entries)
+            for handle in legend.legend_handles:
+                if hasattr(handle, "set_sizes"):
+                    handle.set_sizes([30])
+
+    def _draw_samples(self, ax: Any, samples: Samples) -> tuple[list[Any], list[str]]:
+        """Draw the path, markers and names, and return the legend's entries."""
+        points, labels = self.canvas.project(samples.positions), samples.labels
+        if self.path:
+            line = self.canvas.path(samples.positions)
+            (self.path_,) = ax.plot(*line.T, color="0.2", linewidth=0.7, alpha=0.7, zorder=2)
+        if samples.names is not None and len(points) <= MAX_PRINTED_NAMES:
+            from ._labels import Labels
+
+            rows = np.flatnonzero(np.isfinite(points[:, 0]))
+            names = [literal(samples.names[row]) for row in rows]
+            self.names_ = Labels(ax, points[rows], names).texts
+
+        is_crowd = len(points) > 2000
+        style = {
+            "s": np.interp(np.log10(len(points)), [1, 3, 5], [40, 12, 0.5]),
+            "edgecolors": "white" if self.layer.categories is None else "0.2",
+            "linewidths": 0 if is_crowd else 0.3,
+            "rasterized": is_crowd,
+            "zorder": 3,
+        }
+        if labels is None:
+            self.markers_ = [ax.scatter(*points.T, color=category_color(0), **style)]
+        elif labels.categories is None:
+            self.markers_ = [ax.scatter(*points.T, c=labels.values, cmap="plasma", **style)]
+            ax.figure.colorbar(self.markers_[0], ax=ax, shrink=0.7, label=literal(labels.title))
+        elif len(labels.categories) > MAX_LEGEND_ENTRIES:
+            style |= category_style(len(labels.categories))
+            self.markers_ = [ax.scatter(*points.T, c=labels.values, **style)]
+        else:
+            codes = np.unique(labels.values).tolist()
+            self.markers_ = [
+                ax.scatter(
+                    *points[labels.values == code].T,
+                    color=category_color(code),
+                    marker=MARKERS[code // len(CATEGORY_COLORS)],
+                    **style,
+                )
+                for code in codes
+            ]
+            return self.markers_, [labels.categories[code] for code in codes]
+        return [], []
+
+
+class ComponentPlanesDisplay(Display):
+    """The same map several times, each coloured by one feature or n-gram.
+
+    Attributes
+    ----------
+    figure_ : the matplotlib figure
+    axes_ : ndarray of Axes, one for each feature
+    surfaces_ : list of the artists that colour them
+    """
+
+    def __init__(self, canvas: Canvas, layers: list[Layer], groups: Layer | None) -> None:
+        self.canvas = canvas
+        self.layers = layers
+        self.groups = groups
+
+    @classmethod
+    def from_estimator(
+        cls,
+        estimator: Any,
+        features: Any = None,
+        *,
+        borders: bool = True,
+        projection: str = "equal-area",
+        center: Any = None,
+        ax: Any = None,
+    ) -> Self:
+        """Draw up to 36 ``features``, by name or position; by default the six that vary most.
+
+        The other parameters are those of :meth:`MapDisplay.from_estimator`.
+        """
+        scene = Scene(estimator)
+        columns = scene.columns(features)
+        if not 0 < len(columns) <= MAX_PLANES:
+            raise ValueError(f"features must hold 1 to {MAX_PLANES} items; got {len(columns)}.")
+        layers, groups = [*map(scene.feature, columns)], scene.groups if borders else None
+        return cls(_canvas(scene, projection, center), layers, groups).plot(ax)
+
+    def _shape(self) -> tuple[int, int]:
+        n_rows = math.isqrt(len(self.layers))
+        return n_rows, math.ceil(len(self.layers) / n_rows)
+
+    def _size(self) -> tuple[float, float]:
+        (n_rows, n_columns), (width, height) = self._shape(), self.canvas.size
+        return 3.4 * n_columns, (3.4 * height / width + 0.8) * n_rows
+
+    def _draw(self, ax: Any) -> None:
+        panels = self._panels(ax, *self._shape())
+        for spare in panels[len(self.layers) :]:
+            spare.remove()
+        self.axes_, self.surfaces_ = panels[: len(self.layers)], []
+        for panel, layer in zip(self.axes_, self.layers, strict=True):
+            self.surfaces_.append(_draw_surface(panel, self.canvas, layer, self.groups)[0])
+            panel.set(xlabel="", ylabel="", xticks=[], yticks=[], frame_on=False)
+
+
+def _canvas(scene: Scene, projection: str, center: Any) -> Canvas:
+    one_of(*PROJECTIONS).check("projection", projection)
+    if isinstance(scene.grid, PlanarGrid):
+        return PlaneCanvas(scene.grid)
+    if center is not None and np.ndim(center) == 0:
+        check_index("center", center, scene.grid.n_nodes)
+        center = scene.grid.coordinates[center]
+    if center is not None:
+        center = np.asarray(center, dtype=float).ravel()
+        if center.shape != (3,) or not 0 < np.linalg.norm(center) < np.inf:
+            raise ValueError(f"center must be a node or a direction (x, y, z); got {center}.")
+        center = unit(center)
+    return PROJECTIONS[projection](scene.grid, scene.som.hits_, center)
+
+
+def _draw_surface(ax: Any, canvas: Canvas, layer: Layer, groups: Layer | None) -> tuple[Any, Any]:
+    if layer.categories is None:
+        scale = load("matplotlib.colors").LinearSegmentedColormap.from_list("relief", RELIEF_COLORS)
+        surface = canvas.fill(ax, layer, cmap=scale)
+        place = {"location": "bottom", "shrink": 0.6, "aspect": 35, "pad": 0.02, "fraction": 0.06}
+        ax.figure.colorbar(surface, ax=ax, label=literal(layer.title, 60), **place)
+    else:
+        surface = canvas.fill(ax, layer, **category_style(len(layer.categories), PALENESS))
+    if groups is None:
+        return surface, None
+    line = canvas.borders(groups.values)
+    return surface, ax.plot(*line.T, color="0.15", linewidth=0.9, solid_capstyle="round")[0]

@@ -1,0 +1,82 @@
+"""Sequences as strips, coloured step by step."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from ._display import Display, add_legend, category_style, literal, name_ticks, swatches
+from ._scene import sample_names
+from ._style import MAX_LEGEND_ENTRIES
+
+MAX_STRIPS = 1000
+MAX_COLUMNS = 4000
+# Symbols are printed if a strip has at most this many letters, and there are few strips.
+MAX_LETTERS, MAX_PRINTED_STRIPS = 100, 20
+PALENESS = 0.35
+
+
+class Strips(NamedTuple):
+    names: list[str]
+    symbols: list[list[str]] | None  # None if there are too many to print
+    lengths: np.ndarray
+
+
+def read_strips(model: Any, X: Any, names: Any) -> Strips:
+    """One strip for each sequence of ``X``, as the model reads it."""
+    check_is_fitted(model)
+    sequences = model._read(X)
+    lengths = np.diff(sequences.string_starts)
+    if not 0 < len(lengths) <= MAX_STRIPS or not lengths.any():
+        raise ValueError(
+            f"X holds {np.count_nonzero(lengths):,} sequences; pass 1 to {MAX_STRIPS:,} of them."
+        )
+    names = sample_names(X, names, len(sequences)) or range(len(sequences))
+    words = [*map(str, model.alphabet_), "?", "?"]  # then the codes for missing and unseen
+    symbols = None
+    if len(lengths) <= MAX_PRINTED_STRIPS and lengths.max() <= MAX_LETTERS:
+        parts = np.split(sequences.symbols, sequences.string_starts[1:-1])
+        symbols = [[words[code] for code in part] for part in parts]
+        if lengths.max() * max(len(word) for row in symbols for word in row) > MAX_LETTERS:
+            symbols = None
+    return Strips([str(names[owner]) for owner in sequences.string_owners], symbols, lengths)
+
+
+class StripDisplay(Display):
+    """``rows`` holds, for each step of each strip, an index into ``categories``, or -1."""
+
+    def __init__(self, strips: Strips, rows: list[np.ndarray], categories: list[str]) -> None:
+        self.strips = strips
+        self.rows = rows
+        self.categories = categories
+
+    def _size(self) -> tuple[float, float]:
+        n_lines = max(len(self.rows), 0.7 * min(len(self.categories), 16))
+        return 11.0, min(7.0, 1.0 + 0.35 * n_lines)
+
+    def _draw(self, ax: Any) -> None:
+        length = max(map(len, self.rows))
+        stride = -(-length // MAX_COLUMNS)
+        codes = np.full((len(self.rows), -(-length // stride)), -2)
+        for line, row in zip(codes, self.rows, strict=True):
+            line[: len(row[::stride])] = row[::stride]
+        style = category_style(max(len(self.categories), 1), PALENESS)
+        style["cmap"] = style["cmap"].with_extremes(under="0.93")
+        self.image_ = ax.imshow(
+            np.ma.masked_equal(codes, -2),
+            extent=(-0.5, length - 0.5, len(codes) - 0.5, -0.5),
+            aspect="auto",
+            interpolation="nearest",
+            **style,
+        )
+        if len(codes) <= 2 * MAX_PRINTED_STRIPS:
+            ax.hlines(np.arange(1, len(codes)) - 0.5, -0.5, length - 0.5, "white", linewidth=4)
+        for row, symbols in enumerate(self.strips.symbols or []):
+            for step, symbol in enumerate(symbols):
+                ax.text(step, row, literal(symbol), ha="center", va="center", fontsize="small")
+        name_ticks(ax.yaxis, self.strips.names)
+        ax.locator_params("x", integer=True)
+        ax.set(xlabel="position", ylabel="sample", frame_on=False)
+        shown = np.unique(codes[codes >= 0]).tolist()
+        if 0 < len(shown) <= MAX_LEGEND_ENTRIES:
+            add_legend(ax, swatches(shown, PALENESS), [self.categories[code] for code in shown])

@@ -8,8 +8,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
-from joblib import Parallel, delayed, effective_n_jobs, parallel_config
+from joblib import Parallel, cpu_count, delayed, effective_n_jobs, parallel_config
+from joblib.parallel import get_active_backend
 from threadpoolctl import ThreadpoolController
+
+from ._dask import Scattered
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -38,24 +41,79 @@ def run_tasks(
     Callers size the items by the work alone, so results never depend on ``n_jobs``, and small work
     is one item, which never pays for joblib.
     """
-    if len(items) < 2 or effective_n_jobs(n_jobs) == 1:
-        return map(task, items)
-    return _run_in_parallel(task, items, n_jobs)
+    return _run(task, items, [()] * len(items), n_jobs)
 
 
-def _run_in_parallel(
-    task: Callable[[Item], Result], items: Sequence[Item], n_jobs: int | None
+def _run(
+    task: Callable[..., Result],
+    items: Sequence[Any],
+    extras: Sequence[tuple[Any, ...]],
+    n_jobs: int | None,
 ) -> Iterator[Result]:
+    calls = ((items[index], *extra) for index, extra in enumerate(extras))
+    if len(extras) < 2 or effective_n_jobs(n_jobs) == 1:
+        yield from itertools.starmap(task, calls)
+        return
+    streams = get_active_backend(prefer="threads")[0].supports_return_generator
+    parallel = Parallel(n_jobs, prefer="threads", return_as="generator" if streams else "list")
     with one_blas_thread:
-        parallel = Parallel(n_jobs=n_jobs, prefer="threads", return_as="generator")
-        yield from parallel(delayed(task)(item) for item in items)
+        yield from parallel(delayed(task)(*arguments) for arguments in calls)
+
+
+class Blocks(Sequence[Any]):
+    """``samples[rows]`` for each of ``places``, cut only when it is wanted."""
+
+    def __init__(self, samples: Any, places: Sequence[Any]) -> None:
+        self.samples, self.places = samples, places
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.samples[self.places[index]]
+
+
+class Resident:
+    """Chunks that a fit reads many times. Under joblib's Dask backend they stay on the workers."""
+
+    def __init__(self, chunks: Sequence[Any], n_jobs: int | None) -> None:
+        self.chunks, self.n_jobs = chunks, n_jobs
+        backend = get_active_backend()[0]
+        is_dask = len(chunks) > 1 and type(backend).__name__ == "DaskDistributedBackend"
+        self.scattered = Scattered(backend, chunks) if is_dask else None
+
+    def __len__(self) -> int:
+        return len(self.chunks)
+
+    def map(
+        self, task: Callable[..., Result], *columns: Sequence[Any], is_small: bool = False
+    ) -> Iterator[Result]:
+        """Yield ``task(chunk, *values)`` in order, with a value from each column.
+
+        Columns that are short reach only the first chunks. Small work stays in this thread.
+        """
+        extras = list(zip(*columns, strict=True)) if columns else [()] * len(self)
+        if is_small:
+            return (task(self.chunks[index], *extra) for index, extra in enumerate(extras))
+        if self.scattered is not None:
+            return self.scattered.map(task, extras)
+        return _run(task, self.chunks, extras, self.n_jobs)
+
+
+@contextlib.contextmanager
+def on_threads(n_jobs: int | None) -> Iterator[None]:
+    """Keep work on this machine's threads, whatever the backend: sending it would cost more."""
+    n_threads = effective_n_jobs(n_jobs)
+    n_threads = min(n_threads, cpu_count()) if n_threads > 1 else 1
+    with parallel_config(backend="threading", n_jobs=n_threads):
+        yield
 
 
 def run_in_threads(
     task: Callable[[Item], object], items: Sequence[Item], n_jobs: int | None
 ) -> None:
     """Run tasks that fill one shared table, which would cost more to send than to compute."""
-    with parallel_config(backend="threading", n_jobs=effective_n_jobs(n_jobs)):
+    with on_threads(n_jobs):
         list(run_tasks(task, items, None))
 
 

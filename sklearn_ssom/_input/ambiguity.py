@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from .._work import even_chunks
 from .tokens import Tokens
 
 # Fewer tokens than this are often all different by chance.
@@ -65,9 +66,16 @@ def _refuse_padding(tokens: Tokens, table: np.ndarray, code: int, symbol: int) -
         padded = rows[:, -1] == code
         if padded.sum() < max(2, 0.1 * len(table)):
             continue
-        marks = rows[padded] == code
-        runs = marks.sum(axis=1)
-        only_at_end = runs.sum() == tokens.counts[code] and (marks[:, 1:] >= marks[:, :-1]).all()
+        # A symbol that also stands elsewhere usually shows it in the first rows.
+        first = rows[: 1 + 2**12 // rows.shape[1]] == code
+        if (first[:, 1:] < first[:, :-1]).any():
+            continue
+        blocks = even_chunks(len(rows), 2**22 // rows.shape[1])
+        # How many times the code stands at the end of each row.
+        runs = np.concatenate(
+            [np.logical_and.accumulate(rows[b, ::-1] == code, axis=1).sum(axis=1) for b in blocks]
+        )
+        only_at_end = runs.sum() == tokens.counts[code]
         # The same run in every row is a marker, not padding.
         if only_at_end and not (padded.all() and runs.min() == runs.max()):
             raise ValueError(

@@ -1,7 +1,8 @@
 """The boundary at which sequence estimators take their input."""
 
+import functools
 from collections.abc import Hashable
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.utils import Tags
@@ -16,6 +17,7 @@ from .alphabet import (
     sort_symbols,
 )
 from .ambiguity import refuse_ambiguous
+from .mapped import BLOCK_SYMBOLS, MappedSequences
 from .sequences import Sequences
 from .tokens import Tokens, tokenize
 
@@ -39,6 +41,8 @@ class SequenceReader:
     missing_values: Any
     alphabet_: np.ndarray
     is_nucleotide_: bool
+    # Whether the estimator only ever indexes its samples, so that a memory map can stay on disk.
+    _reads_in_blocks: ClassVar[bool] = False
 
     def _read_training(self, X: Any) -> Sequences:
         """Learn ``alphabet_`` from ``X``, and return ``X`` coded in it."""
@@ -65,7 +69,7 @@ class SequenceReader:
     def _read(self, X: Any) -> Sequences:
         """Code ``X`` in the fitted alphabet."""
         tokens = tokenize(X)
-        return encode(tokens, *self._symbols(tokens), self.alphabet_)
+        return self._encode(tokens, *self._symbols(tokens))
 
     def _symbols(self, tokens: Tokens) -> tuple[dict[int, Any], list[int]]:
         symbols = observed_symbols(tokens, self.missing_values)
@@ -81,7 +85,13 @@ class SequenceReader:
                 "alphabet; add it there, or to missing_values."
             )
         self.alphabet_ = as_alphabet([*known, *sort_symbols(new)])
-        return encode(tokens, symbols, gaps, self.alphabet_)
+        return self._encode(tokens, symbols, gaps)
+
+    def _encode(self, tokens: Tokens, symbols: dict[int, Any], gaps: list[int]) -> Sequences:
+        encoder = functools.partial(encode, symbols=symbols, gaps=gaps, alphabet=self.alphabet_)
+        if self._reads_in_blocks and tokens.is_mapped and len(tokens.codes) > BLOCK_SYMBOLS:
+            return MappedSequences(tokens, encoder)
+        return encoder(tokens)
 
     def _read_like(self, other: "SequenceReader") -> None:
         """Read input as another, fitted estimator does."""

@@ -5,6 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
+from .._kernels.counting import count_codes
+
 
 def starts_of(lengths: np.ndarray) -> np.ndarray:
     """Offsets of consecutive runs with these lengths, and the end of the last."""
@@ -60,6 +62,10 @@ class Sequences:
         """The sample that each string belongs to."""
         return np.repeat(np.arange(len(self)), np.diff(self.sample_starts))
 
+    def symbol_counts(self) -> np.ndarray:
+        """How often each symbol occurs and, last, how often none is known."""
+        return count_codes(self.symbols, self.n_symbols + 1)
+
     def sum_by_sample(self, values: np.ndarray) -> np.ndarray:
         """Add up values, given for each step, over each sample."""
         sums = np.zeros((len(self), *values.shape[1:]))
@@ -94,7 +100,7 @@ class Sequences:
         owners = self.string_owners
         strings = np.flatnonzero(priorities[owners] > 0)
         firsts, stops = self.string_starts[strings], self.string_starts[strings + 1]
-        step = max_length or max(1, len(self.symbols))
+        step = max_length or max(1, self.string_starts[-1])
         n_pieces = -((firsts - stops) // step)
         parent = np.repeat(np.arange(len(strings)), n_pieces)
         firsts = firsts[parent] + step * expand_ranges(np.zeros_like(n_pieces), n_pieces)
@@ -103,5 +109,8 @@ class Sequences:
 
         order = np.argsort(rng.exponential(size=len(owners)) / priorities[owners])
         chosen = order[: np.searchsorted(np.cumsum(lengths[order]), budget) + 1]
-        symbols = self.symbols[expand_ranges(firsts[chosen], lengths[chosen])]
+        symbols = self._pieces(owners[chosen], firsts[chosen], lengths[chosen])
         return Sequences.of_strings(symbols, lengths[chosen], self.n_symbols), owners[chosen]
+
+    def _pieces(self, owners: np.ndarray, firsts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+        return self.symbols[expand_ranges(firsts, lengths)]

@@ -51,12 +51,13 @@ class SequenceSet:
 class Tokens:
     """All tokens of all samples, as codes into a list of values, which may hold unused ones."""
 
-    codes: np.ndarray  # uint8, int32 or int64
+    codes: np.ndarray  # uint8, uint16, int32 or int64
     values: list[Any]
     string_starts: np.ndarray
     sample_starts: np.ndarray
     is_set: np.ndarray
     table_width: int | None  # set if X was a table with a row for each sequence
+    is_mapped: bool = False  # whether that table is a memory map
 
     @cached_property
     def counts(self) -> np.ndarray:
@@ -83,10 +84,9 @@ def tokenize(X: Any) -> Tokens:
     is_set = np.zeros(len(samples), dtype=bool)
     sample_starts = np.arange(len(samples) + 1)
     if isinstance(samples, np.ndarray):
-        width = samples.shape[1]
-        return Tokens(
-            *_code_array(samples.ravel()), sample_starts * width, sample_starts, is_set, width
-        )
+        width, coded = samples.shape[1], _code_array(samples.ravel())
+        is_mapped = isinstance(X, np.memmap)
+        return Tokens(*coded, sample_starts * width, sample_starts, is_set, width, is_mapped)
 
     strings, kinds = samples, set(map(type, samples))
     if kinds != {str} and not (kinds == {np.ndarray} and all(map(_is_flat_array, samples))):
@@ -236,11 +236,16 @@ def _code_array(array: np.ndarray) -> tuple[np.ndarray, list[Any]]:
                 f"A cell of X cannot be a symbol ({error}). Select the one column that holds the "
                 "sequences; otherwise each argument must be a string or a number."
             ) from None
+    if array.dtype.kind in "iuS" and array.itemsize <= 2 and len(array) > 256**array.itemsize * 8:
+        # The bits themselves are the codes, so nothing is copied.
+        bits = np.dtype(f"u{array.itemsize}")
+        values = np.arange(256**array.itemsize, dtype=bits).view(array.dtype)
+        return np.ascontiguousarray(array).view(bits), values.tolist()
     if array.dtype.kind in "iu" and len(array):
         low, high = int(array.min()), int(array.max())
-        if low >= 0 and high < 256:
+        if low >= 0 and high < max(256, min(len(array), 2**16)):
             codes = (
-                array if array.dtype in (np.int32, np.int64) else array.astype(np.uint8, copy=False)
+                array if array.dtype in (np.uint8, np.int32, np.int64) else array.astype(np.int32)
             )
             return np.ascontiguousarray(codes), list(range(high + 1))
         if high - low < min(len(array), 2**16) and high < 2**63:

@@ -1,12 +1,13 @@
 """Counting symbols, and the n-grams of a vocabulary."""
 
-from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t
 
 import numpy as np
 
 
 ctypedef fused code:
     uint8_t
+    uint16_t
     int32_t
     int64_t
 

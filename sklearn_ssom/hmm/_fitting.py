@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._input.sequences import Sequences
-from .._work import run_tasks
+from .._work import Resident
 from . import _inference
 from ._tables import join, normalize
 
@@ -55,13 +55,14 @@ def baum_welch(
     n_jobs: int | None,
 ) -> Fit:
     """Iterate until the gain per symbol falls below ``tol``. Zeros in ``table`` stay zero."""
-    blocks = [(sequences[rows], weights[rows]) for rows in _inference.chunks_for(table, sequences)]
+    places = _inference.chunks_for(table, sequences)
+    blocks = Resident([(sequences[rows], weights[rows]) for rows in places], n_jobs)
     prior = (prior + LEAST_COUNT) * (table > 0)
     history: list[float] = []
     for _ in iterations:
         counts, parts = prior.copy(), []
         task = functools.partial(_inference.expected_counts, table)
-        for block_counts, block_totals in run_tasks(task, blocks, n_jobs):
+        for block_counts, block_totals in blocks.map(task):
             counts += block_counts
             parts.append(block_totals)
         totals = np.concatenate(parts)

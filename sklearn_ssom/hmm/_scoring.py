@@ -3,7 +3,6 @@
 import numpy as np
 
 from .._input.sequences import Sequences
-from .._kernels.counting import count_codes
 
 # Every model gives a symbol outside its alphabet this probability.
 UNSEEN_LOG_PROBABILITY = float(np.log(1e-8))
@@ -12,7 +11,7 @@ UNSEEN_LOG_PROBABILITY = float(np.log(1e-8))
 def count_unigrams(sequences: Sequences, weights: np.ndarray | None = None) -> np.ndarray:
     """How often each symbol occurs and, last, how often a string ends."""
     if weights is None:
-        counts = count_codes(sequences.symbols, sequences.n_symbols + 1).astype(float)
+        counts = sequences.symbol_counts().astype(float)
     else:
         steps = np.repeat(weights, sequences.lengths)
         counts = np.bincount(sequences.symbols, steps, sequences.n_symbols + 1)

@@ -46,7 +46,7 @@ class Labels(Artist):
         centres, halves = anchors, np.full_like(anchors, 2 * scale)
         for text, anchor in zip(self.texts, anchors, strict=True):
             text.set_visible(True)
-            half = Text.get_window_extent(text, renderer).size / 2 + scale / 2
+            half = (np.array(Text.get_window_extent(text, renderer).size) + scale) / 2
             to_rim = 1 / (abs(DIRECTIONS) / half).max(axis=1)
             offsets = ((to_rim + scale * GAPS[:, None])[..., None] * DIRECTIONS).reshape(-1, 2)
             places = anchor + offsets

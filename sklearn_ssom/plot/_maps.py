@@ -37,6 +37,9 @@ class MapDisplay(Display):
     names_ : list of Annotation
     """
 
+    markers_: list[Any]
+    names_: list[Any]
+
     def __init__(
         self,
         canvas: Canvas,

@@ -71,9 +71,9 @@ class StripDisplay(Display):
         )
         if len(codes) <= 2 * MAX_PRINTED_STRIPS:
             ax.hlines(np.arange(1, len(codes)) - 0.5, -0.5, length - 0.5, "white", linewidth=4)
-        for row, symbols in enumerate(self.strips.symbols or []):
+        for strip, symbols in enumerate(self.strips.symbols or []):
             for step, symbol in enumerate(symbols):
-                ax.text(step, row, literal(symbol), ha="center", va="center", fontsize="small")
+                ax.text(step, strip, literal(symbol), ha="center", va="center", fontsize="small")
         name_ticks(ax.yaxis, self.strips.names)
         ax.locator_params("x", integer=True)
         ax.set(xlabel="position", ylabel="sample", frame_on=False)

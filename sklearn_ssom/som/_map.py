@@ -11,11 +11,12 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from .._base import Estimator
-from .._work import join_rows, run_tasks
+from .._work import Blocks, join_rows, run_tasks
 from ..grid import Grid
 
 # Maps a block of samples to a table of shape (n_samples, n_nodes) in which lower is better.
 CostFunction = Callable[[Any], np.ndarray]
+BEST_NODE = operator.methodcaller("argmin", axis=1)
 
 
 class BaseMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator, ABC):
@@ -58,12 +59,17 @@ class BaseMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator, ABC)
 
     def _reduce_costs(self, samples: Any, reduce: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
         """Reduce the cost table block by block, so that it never exists whole."""
-        task = functools.partial(_reduce_block, self._cost_function(), reduce)
-        blocks = [samples[rows] for rows in self._chunks(samples)]
+        return self._by_block(self._cost_task(reduce), samples)
+
+    def _cost_task(self, reduce: Callable[[np.ndarray], np.ndarray]) -> CostFunction:
+        return functools.partial(reduce_block, self._cost_function(), reduce)
+
+    def _by_block(self, task: Callable[[Any], np.ndarray], samples: Any) -> np.ndarray:
+        blocks = Blocks(samples, self._chunks(samples))
         return join_rows(run_tasks(task, blocks, self.n_jobs), len(samples))
 
     def _winners(self, samples: Any) -> np.ndarray:
-        return self._reduce_costs(samples, operator.methodcaller("argmin", axis=1))
+        return self._reduce_costs(samples, BEST_NODE)
 
     def _errors(self, samples: Any) -> np.ndarray:
         """How far each sample is from its winner, in the units of ``transform``."""
@@ -88,7 +94,7 @@ class BaseMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator, ABC)
         return self._reduce_costs(self._read(X), place)
 
 
-def _reduce_block(
+def reduce_block(
     costs: CostFunction, reduce: Callable[[np.ndarray], np.ndarray], block: Any
 ) -> np.ndarray:
     return reduce(costs(block))

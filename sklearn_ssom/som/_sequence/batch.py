@@ -5,7 +5,8 @@ length, then a one. They are additive, and linear in a node's fit to the sample,
 finds all winners.
 """
 
-from collections.abc import Callable
+import functools
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,10 +15,10 @@ from scipy.spatial import KDTree
 
 from ..._input.sequences import Sequences
 from ..._kernels import simd
-from ..._work import run_tasks, weighted_chunks
 from ...grid import GeodesicGrid
 from ...hmm._tables import normalize
 from .._loop import STRIDE_PER_RADIUS, Sums
+from .partition import Partition
 
 Counter = Callable[[Sequences], sparse.csr_matrix]
 
@@ -27,7 +28,8 @@ FREQUENCY_WEIGHT = 2.0
 PRIOR_STRENGTH = 1.0
 # An epoch before the last reads about this many samples for each competing node, if there are more.
 SAMPLES_PER_NODE = 40
-CHUNK_SYMBOLS = 2**20
+# An epoch over fewer symbols than this is over before joblib would have started.
+PARALLEL_SYMBOLS = 2**19
 
 
 def no_frequencies(sequences: Sequences) -> sparse.csr_matrix:
@@ -35,7 +37,7 @@ def no_frequencies(sequences: Sequences) -> sparse.csr_matrix:
     return sparse.csr_matrix((len(sequences), 0))
 
 
-def root_frequencies(count: Counter, sequences: Sequences) -> sparse.csr_matrix:
+def root_frequencies(sequences: Sequences, count: Counter) -> sparse.csr_matrix:
     """Square roots of each sample's frequencies, scaled to unit length."""
     vectors = count(sequences)
     totals = np.asarray(vectors.sum(axis=1)).ravel()
@@ -73,7 +75,7 @@ def gather(tables: np.ndarray, models: np.ndarray, count: Counter, chunk: Sequen
     counts = sparse.csr_matrix(
         simd.sparse_counts(tables, models, chunk), (len(chunk), tables[0].size)
     )
-    roots, lengths = root_frequencies(count, chunk), chunk.n_known.astype(np.float32)
+    roots, lengths = root_frequencies(chunk, count), chunk.n_known.astype(np.float32)
     roots.data *= np.repeat(lengths, np.diff(roots.indptr))
     return Evidence(counts, roots, lengths)
 
@@ -105,9 +107,10 @@ class Competition:
         self.attractions = pad_columns(2 * FREQUENCY_WEIGHT * prototypes.T)
         self.penalties = pad_columns(FREQUENCY_WEIGHT * (prototypes**2).sum(axis=1)[None])[0]
 
-    def __call__(self, job: tuple[Sequences, np.ndarray | None]) -> tuple[np.ndarray, np.ndarray]:
+    def __call__(
+        self, chunk: Sequences, winners: np.ndarray | None
+    ) -> tuple[np.ndarray, np.ndarray]:
         """The sums and winners of a chunk, given its earlier winners if it has any."""
-        chunk, winners = job
         if winners is None:
             winners = np.zeros(len(chunk), dtype=np.int64)
             winners = self._winners(gather(self.tables, winners, self.count, chunk))
@@ -131,37 +134,36 @@ class HMMNodes:
 
     def __init__(
         self,
-        sequences: Sequences,
+        partition: Partition,
         grid: GeodesicGrid,
         overall: np.ndarray,
         count: Counter,
         final_state: bool,
-        n_jobs: int | None,
-        rng: np.random.Generator,
     ) -> None:
-        self.grid, self.overall, self.count = grid, overall, count
-        self.final_state, self.n_jobs = final_state, n_jobs
-        # Each chunk is a random part of the data, so an epoch may read just the first few.
-        order = rng.permutation(np.flatnonzero(sequences.n_known))
-        costs = sequences.lengths[order] + grid.n_nodes / 2
-        self.chunks = [sequences[order[rows]] for rows in weighted_chunks(costs, CHUNK_SYMBOLS)]
+        self.partition, self.grid, self.overall, self.count = partition, grid, overall, count
+        self.final_state = final_state
         self.winners: dict[int, np.ndarray] = {}  # by chunk, from the previous epoch
 
     def _n_chunks_for(self, n_nodes: int) -> int:
-        totals = np.cumsum([len(chunk) for chunk in self.chunks])
+        """Each chunk is a random part of the data, so an epoch may read just the first few."""
+        totals = np.cumsum([len(rows) for rows in self.partition.rows])
         return min(len(totals), int(np.searchsorted(totals, SAMPLES_PER_NODE * n_nodes)) + 1)
+
+    def _map(self, task: Callable[..., Any], values: list[Any]) -> Iterator[Any]:
+        is_small = self.partition.costs[: len(values)].sum() < PARALLEL_SYMBOLS
+        return self.partition.chunks.map(task, values, is_small=is_small)
 
     def start(self, count: Counter, radius: float, rng: np.random.Generator) -> None:
         """Spread samples over the sphere by the main directions of their n-gram frequencies."""
         nodes = self.grid.cover(STRIDE_PER_RADIUS * radius)
-        chunks = self.chunks[: self._n_chunks_for(len(nodes))]
-        roots = sparse.vstack([root_frequencies(count, chunk) for chunk in chunks], format="csr")
+        n_chunks = self._n_chunks_for(len(nodes))
+        parts = list(self._map(root_frequencies, [count] * n_chunks))
+        roots = sparse.vstack(parts, format="csr")
         nearest = (_whitened_components(roots, rng) @ self.grid.coordinates[nodes].T).argmax(axis=1)
-        sums: Any = 0
-        for index, winners in enumerate(np.split(nearest, np.cumsum([*map(len, chunks)])[:-1])):
-            evidence = gather(self.overall[None], 0 * winners, self.count, chunks[index])
-            sums += evidence.sum_by_node(winners, len(nodes))
-            self.winners[index] = nodes[winners]
+        winners = np.split(nearest, np.cumsum([part.shape[0] for part in parts])[:-1])
+        task = functools.partial(_first_sums, self.overall, self.count, len(nodes))
+        sums: Any = sum(self._map(task, winners))
+        self.winners = dict(enumerate(nodes[part] for part in winners))
         self.update(Sums(nodes, self.grid.smooth(sums, nodes, nodes, radius)))
 
     def resume(self, tables: np.ndarray, prototypes: np.ndarray, active: np.ndarray) -> None:
@@ -180,18 +182,24 @@ class HMMNodes:
         self.prototypes = values[:, n_cells:-2] / values[:, -2:-1]
 
     def collect(self, is_last: bool) -> Sums:
-        n_chunks = len(self.chunks) if is_last else self._n_chunks_for(len(self.active))
+        n_chunks = len(self.partition.rows) if is_last else self._n_chunks_for(len(self.active))
         nearest_active = KDTree(self.grid.coordinates[self.active]).query(self.grid.coordinates)[1]
-        jobs = [
-            (chunk, nearest_active[self.winners[index]] if index in self.winners else None)
-            for index, chunk in enumerate(self.chunks[:n_chunks])
+        earlier = [
+            nearest_active[self.winners[index]] if index in self.winners else None
+            for index in range(n_chunks)
         ]
         competition = Competition(self.tables, self.prototypes, self.count)
         total: Any = 0
-        for index, (sums, winners) in enumerate(run_tasks(competition, jobs, self.n_jobs)):
+        for index, (sums, winners) in enumerate(self._map(competition, earlier)):
             total += sums
             self.winners[index] = self.active[winners]
         return Sums(self.active, total)
+
+
+def _first_sums(
+    overall: np.ndarray, count: Counter, n_nodes: int, chunk: Sequences, winners: np.ndarray
+) -> np.ndarray:
+    return gather(overall[None], 0 * winners, count, chunk).sum_by_node(winners, n_nodes)
 
 
 def _whitened_components(vectors: sparse.csr_matrix, rng: np.random.Generator) -> np.ndarray:

@@ -3,7 +3,6 @@
 import copy
 import functools
 import warnings
-from collections.abc import Callable
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -14,15 +13,25 @@ from sklearn.utils.validation import check_is_fitted
 from ..._base import atomic, make_generator
 from ..._input.sequences import Sequences
 from ..._parameters import AUTO, NONE, Rule, integer
-from ..._work import join_rows, one_blas_thread, progress, run_tasks, weighted_chunks
+from ..._work import (
+    Blocks,
+    join_rows,
+    on_threads,
+    one_blas_thread,
+    progress,
+    run_tasks,
+    weighted_chunks,
+)
 from ...hmm._discrete import DiscreteHMM
 from ...hmm._lanes import Lanes, log_sum_exp
 from ...hmm._scoring import gain_over_unigrams, per_symbol, symbol_frequencies
 from ...preprocessing import FrequencyVectorizer
+from .._map import reduce_block
 from .._wrapper import MapWrapper
 from .count import criterion
 from .maps import FrequencyHMMSphericalSOM, HMMSphericalSOM
 from .merge_path import MergePath, Mixture, cut_into_regions
+from .partition import Partition
 from .summary import ClusterSummary, distinctive_ngrams, typical_members
 from .territories import cluster_support, settle_map
 
@@ -121,26 +130,27 @@ class SequenceClusterer(
         som._check_parameters()
         sequences = som._read_training(X)
         sizes = self._path_sizes(sequences)
-        som._fit(sequences)
+        partition = som._train(sequences)
 
         rng = make_generator(som.random_state)
         n_kept = int(np.clip(PATH_SYMBOLS / sequences.lengths.mean(), *PATH_SAMPLES))
         rows = rng.permutation(np.flatnonzero(sequences.n_known))[:n_kept]
-        with one_blas_thread:
+        with one_blas_thread, on_threads(som.n_jobs):
             for n_regions in sizes:
                 path = self._build_path(sequences[rows], som.labels_[rows], n_regions, rng)
                 if len(path) < n_regions or self.criterion_.argmin() < 0.7 * n_regions:
                     break
-        self._keep_path(path, sequences)
+        self._keep_path(path, partition)
 
         count = self.criterion_.argmin() + 1 if self.n_clusters == "auto" else self.n_clusters
         if int(count) > len(path):
             message = f"X has only {len(path)} distinct kinds of sample; n_clusters is {count}."
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
         self._select(min(int(count), len(path)))
-        with one_blas_thread:
+        with one_blas_thread, on_threads(som.n_jobs):
             tables = np.array([model._table() for model in self.models_])
             settle_map(som, sequences, self.labels_, tables, rng)
+        som._count_hits(partition)
         return self
 
     def _path_sizes(self, sequences: Sequences) -> list[int]:
@@ -175,7 +185,7 @@ class SequenceClusterer(
         self.criterion_ = criterion(path, sequences.n_known, background)
         return path
 
-    def _keep_path(self, path: list[Mixture], sequences: Sequences) -> None:
+    def _keep_path(self, path: list[Mixture], partition: Partition) -> None:
         """Store each distinct model once, and each level's models, weights and labels."""
         index: dict[bytes, int] = {}
         self._levels_ = []
@@ -187,7 +197,8 @@ class SequenceClusterer(
             self._levels_.append((np.array(models), mixture.weights[order]))
         self._tables_ = np.frombuffer(b"".join(index)).reshape(-1, *path[0].tables.shape[1:]).copy()
         label = functools.partial(_label_every_level, self._levels_)
-        self._level_labels_ = self._reduce(self._tables_, sequences, label)
+        task = functools.partial(reduce_block, Lanes(self._tables_).log_likelihoods, label)
+        self._level_labels_ = partition.by_sample(task)
 
     def _select(self, n_clusters: int) -> None:
         models, self.weights_ = self._levels_[n_clusters - 1]
@@ -222,19 +233,13 @@ class SequenceClusterer(
     def _n_features_out(self) -> int:
         return self.n_clusters_
 
-    def _reduce(
-        self, tables: np.ndarray, sequences: Sequences, reduce: Callable[[np.ndarray], np.ndarray]
-    ) -> np.ndarray:
-        chunks = weighted_chunks(sequences.lengths + 64, 2**26 / max(len(tables), 16))
-        task = functools.partial(_reduce_block, Lanes(tables), reduce)
-        parts = run_tasks(task, [sequences[rows] for rows in chunks], self.n_jobs)
-        return join_rows(parts, len(sequences))
-
     def _log_likelihoods(self, X: Any) -> tuple[np.ndarray, Sequences]:
         check_is_fitted(self)
         sequences = self.som_._read(X)
         tables = np.array([model._table() for model in self.models_])
-        return self._reduce(tables, sequences, np.asarray), sequences
+        places = weighted_chunks(sequences.lengths + 64, 2**25 / max(len(tables), 16))
+        parts = run_tasks(Lanes(tables).log_likelihoods, Blocks(sequences, places), self.n_jobs)
+        return join_rows(parts, len(sequences)), sequences
 
     def _log_joint(self, X: Any) -> tuple[np.ndarray, Sequences]:
         table, sequences = self._log_likelihoods(X)
@@ -296,12 +301,6 @@ class SequenceClusterer(
             )
             for cluster, model in enumerate(self.models_)
         ]
-
-
-def _reduce_block(
-    lanes: Lanes, reduce: Callable[[np.ndarray], np.ndarray], block: Sequences
-) -> np.ndarray:
-    return reduce(lanes.log_likelihoods(block))
 
 
 def _label_every_level(

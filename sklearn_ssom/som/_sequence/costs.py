@@ -42,7 +42,7 @@ class FusedCosts(LikelihoodCosts):
         return np.maximum(squares, 0, out=squares)[:, : self.lanes.n_models]
 
     def fits(self, sequences: Sequences) -> np.ndarray:
-        penalties = self.squared_distances(root_frequencies(self.count, sequences))
+        penalties = self.squared_distances(root_frequencies(sequences, self.count))
         penalties *= FREQUENCY_WEIGHT * sequences.n_known[:, None].astype(np.float32)
         fits = super().fits(sequences)
         fits -= penalties

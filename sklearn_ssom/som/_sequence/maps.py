@@ -13,11 +13,9 @@ from ..._input.sequences import Sequences
 from ..._kernels import simd
 from ..._parameters import AUTO, BOOLEAN, POSITIVE, integer, number, one_of
 from ..._work import (
-    join_rows,
     one_blas_thread,
     progress,
     require_memory,
-    run_tasks,
     weighted_chunks,
 )
 from ...grid import MAX_NODES, GeodesicGrid
@@ -28,11 +26,12 @@ from ...hmm._tables import normalize, pseudo_counts
 from ...hmm._training import Trainer
 from ...preprocessing._frequencies import FREQUENCY_RULES, FrequencyVectorizer
 from .._loop import fading, fit_batch, fit_stream, spread_sums
-from .._map import BaseMap, CostFunction
+from .._map import BEST_NODE, BaseMap, CostFunction
 from .batch import Counter, HMMNodes, no_frequencies, widen_sums
 from .costs import FusedCosts, LikelihoodCosts, PublishedCosts
 from .distances import likelihood_distances
 from .online import OnlineNodes, random_nodes
+from .partition import Partition
 
 # Scoring costs nodes times symbols, so "auto" stops growing here.
 MAX_AUTO_NODES = 642
@@ -108,6 +107,8 @@ class HMMSphericalSOM(HMMParameters, BaseMap):
             "learning_rate": number(1e-6, 1),
         }
     )
+    _reads_in_blocks = True
+    n_samples_seen_: int
     grid_: GeodesicGrid
     # Each node's running statistics; None for the online map.
     _sums_: np.ndarray | None
@@ -144,7 +145,7 @@ class HMMSphericalSOM(HMMParameters, BaseMap):
     @atomic
     def fit(self, X: Any, y: Any = None) -> Self:
         """Train the map on sequences, or on sets of them."""
-        return self._fit(self._read_training(X))
+        return self._count_hits(self._train(self._read_training(X)))
 
     @atomic
     def partial_fit(self, X: Any, y: Any = None) -> Self:
@@ -153,26 +154,31 @@ class HMMSphericalSOM(HMMParameters, BaseMap):
         The first call is ``fit``, and fixes the size of the map.
         """
         if not hasattr(self, "grid_"):
-            return self._fit(self._read_training(X))
+            return self._count_hits(self._train(self._read_training(X)))
         sequences = self._read_more_training(X)
         n_seen, n_new = self.n_samples_seen_, int(np.count_nonzero(sequences.n_known))
-        if n_new:
-            tables = self._make_room(sequences)
-            rng = np.random.default_rng([self._seed_, n_seen])
-            radius = self._final_radius(n_seen + n_new)
-            with one_blas_thread:
-                if self._sums_ is None:
-                    online = OnlineNodes(tables, self._prototypes(), self._counter(), self._ends)
-                    self._learn_online(online, sequences, np.array([radius]), [0.1], rng)
-                else:
-                    nodes = self._batch_nodes(sequences, rng)
-                    nodes.resume(tables, self._prototypes(), np.arange(len(tables)))
-                    self._sums_ = fit_stream(nodes, self.grid_, self._sums_, n_seen, n_new, radius)
-                    self._keep(nodes.tables, nodes.prototypes)
-        return self._count_hits(sequences, fading(n_seen, n_new) * self.hits_, n_seen + n_new)
+        if not n_new:
+            self.labels_ = self._winners(sequences)
+            return self
+        tables = self._make_room(sequences)
+        rng = np.random.default_rng([self._seed_, n_seen])
+        partition = self._partition(sequences, sequences.n_known > 0, rng)
+        radius = self._final_radius(n_seen + n_new)
+        with one_blas_thread:
+            if self._sums_ is None:
+                online = OnlineNodes(tables, self._prototypes(), self._counter(), self._ends)
+                self._learn_online(online, sequences, np.array([radius]), [0.1], rng)
+            else:
+                nodes = self._batch_nodes(partition, self._overall_)
+                nodes.resume(tables, self._prototypes(), np.arange(len(tables)))
+                self._sums_ = fit_stream(nodes, self.grid_, self._sums_, n_seen, n_new, radius)
+                self._keep(nodes.tables, nodes.prototypes)
+        self.n_samples_seen_ += n_new
+        return self._count_hits(partition, fading(n_seen, n_new) * self.hits_)
 
-    def _fit(self, sequences: Sequences) -> Self:
-        n_samples = int(np.count_nonzero(sequences.n_known))
+    def _train(self, sequences: Sequences) -> Partition:
+        """Fit the nodes. ``labels_`` and ``hits_`` are rough until ``_count_hits`` has run."""
+        self.n_samples_seen_ = n_samples = int(np.count_nonzero(sequences.n_known))
         n_auto = min(MAX_AUTO_NODES, math.ceil(5 * math.sqrt(n_samples)))
         n_nodes = n_auto if self.n_nodes == "auto" else int(self.n_nodes)
         vectorizer = self._fit_vectorizer(sequences)
@@ -186,6 +192,7 @@ class HMMSphericalSOM(HMMParameters, BaseMap):
         initial = max(final, INITIAL_ANGLE[self.algorithm] / grid.spacing)
         radii = np.geomspace(final, initial, self.n_epochs)[::-1]
         background = symbol_frequencies(self._unigram_counts_)
+        partition = self._partition(sequences, sequences.n_known > 0, rng)
 
         self._sums_ = None
         with one_blas_thread:
@@ -202,17 +209,19 @@ class HMMSphericalSOM(HMMParameters, BaseMap):
                 self._learn_online(
                     online, sequences, radii, np.geomspace(1, 0.1, self.n_epochs), rng
                 )
+                self._count_hits(partition)
             else:
                 prior = pseudo_counts(self.n_states, background, 0.1, 1.0)
                 self._overall_ = Trainer(prior, background, self._ends, rng).rough_model(sequences)
-                nodes = self._batch_nodes(sequences, rng)
+                nodes = self._batch_nodes(partition, self._overall_)
                 nodes.start(vectorizer._counter(), initial, rng)
                 sums = fit_batch(
                     nodes, grid, progress(radii, "epochs", self.verbose), self.n_epochs
                 )
                 self._sums_ = spread_sums(sums, grid)
                 self._keep(nodes.tables, nodes.prototypes)
-        return self._count_hits(sequences, 0, n_samples)
+                self._keep_winners(partition.arrange(nodes.winners.values()), sequences, 0)
+        return partition
 
     @property
     def _ends(self) -> bool:
@@ -227,9 +236,11 @@ class HMMSphericalSOM(HMMParameters, BaseMap):
         per_unit_kernel = 4 * math.pi / math.sqrt(3) * n_samples / self.grid_.n_nodes
         return max(MIN_AUTO_RADIUS, math.sqrt(SAMPLES_UNDER_KERNEL / per_unit_kernel))
 
+    def _node_size(self, n_states: int, sequences: Sequences) -> int:
+        return n_states * (n_states + sequences.n_symbols) + self._counter()(sequences[:0]).shape[1]
+
     def _require_memory(self, n_nodes: int, n_states: int, sequences: Sequences) -> None:
-        n_columns = self._counter()(sequences[:0]).shape[1]
-        n_values = n_nodes * (n_states * (n_states + sequences.n_symbols) + n_columns)
+        n_values = n_nodes * self._node_size(n_states, sequences)
         longest = int(np.diff(sequences.string_starts).max())
         require_memory(
             64.0 * n_values + (64 if self.algorithm == "online" else 8) * longest * (n_states + 1),
@@ -237,10 +248,15 @@ class HMMSphericalSOM(HMMParameters, BaseMap):
             "lower n_nodes or n_states, or merge rare symbols",
         )
 
-    def _batch_nodes(self, sequences: Sequences, rng: np.random.Generator) -> HMMNodes:
-        return HMMNodes(
-            sequences, self.grid_, self._overall_, self._counter(), self._ends, self.n_jobs, rng
-        )
+    def _partition(
+        self, sequences: Sequences, chosen: np.ndarray, rng: np.random.Generator
+    ) -> Partition:
+        n_nodes = self.grid_.n_nodes
+        n_sums = n_nodes * self._node_size(self.n_states, sequences)
+        return Partition(sequences, chosen, n_nodes, n_sums, self.n_jobs, rng)
+
+    def _batch_nodes(self, partition: Partition, overall: np.ndarray) -> HMMNodes:
+        return HMMNodes(partition, self.grid_, overall, self._counter(), self._ends)
 
     def _learn_online(
         self,
@@ -260,11 +276,14 @@ class HMMSphericalSOM(HMMParameters, BaseMap):
     def _keep(self, tables: np.ndarray, prototypes: np.ndarray) -> None:
         self._store_table(normalize(tables.astype(np.float64), self._ends), self._ends)
 
-    def _count_hits(self, sequences: Sequences, earlier: Any, n_samples_seen: int) -> Self:
-        self.labels_ = self._winners(sequences)
-        self.hits_ = earlier + np.bincount(self.labels_, sequences.n_known > 0, self.grid_.n_nodes)
-        self.n_samples_seen_ = n_samples_seen
+    def _count_hits(self, partition: Partition, earlier: Any = 0) -> Self:
+        winners = partition.by_sample(self._cost_task(BEST_NODE))
+        self._keep_winners(winners, partition.sequences, earlier)
         return self
+
+    def _keep_winners(self, winners: np.ndarray, sequences: Sequences, earlier: Any) -> None:
+        self.labels_ = winners
+        self.hits_ = earlier + np.bincount(winners, sequences.n_known > 0, self.grid_.n_nodes)
 
     def _make_room(self, sequences: Sequences) -> np.ndarray:
         """Widen the fitted state to a later batch's symbols and n-grams, and return the tables."""
@@ -342,8 +361,7 @@ class HMMSphericalSOM(HMMParameters, BaseMap):
         # A node that won nothing counts for a tenth of a sample.
         shares = self.hits_ + 0.1
         task = functools.partial(Lanes(self._table()).mixture, shares / shares.sum())
-        blocks = [sequences[rows] for rows in self._chunks(sequences)]
-        return join_rows(run_tasks(task, blocks, self.n_jobs), len(sequences))
+        return self._by_block(task, sequences)
 
     def score_samples(self, X: Any) -> np.ndarray:
         """Return each sample's log-likelihood per symbol under the mixture of the nodes' HMMs.

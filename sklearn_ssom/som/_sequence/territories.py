@@ -10,7 +10,6 @@ from scipy.optimize import linear_sum_assignment
 from ..._input.sequences import Sequences
 from ...hmm._tables import join, split
 from .._loop import Sums
-from .batch import HMMNodes
 from .maps import HMMSphericalSOM
 
 N_EPOCHS = 3
@@ -37,7 +36,7 @@ def settle_map(
     tables: np.ndarray,
     rng: np.random.Generator,
 ) -> None:
-    """Retrain the map in place on its training samples, given their clusters and these HMMs."""
+    """Retrain the nodes in place on their samples, given the samples' clusters and these HMMs."""
     grid, filled = som.grid_, sequences.n_known > 0
     clusters = np.unique(labels[filled])
     if som._sums_ is None or not 1 < len(clusters) <= grid.n_nodes / 2:
@@ -51,10 +50,11 @@ def settle_map(
 
     node_tables, prototypes = som._table(), som._prototypes().copy()
     for index, cluster in enumerate(clusters):
-        rows = np.flatnonzero(filled & (labels == cluster))
         territory = np.flatnonzero(owners == index)
         model = _renumbered_like(tables[cluster], som._overall_)
-        nodes = HMMNodes(sequences[rows], grid, model, som._counter(), som._ends, som.n_jobs, rng)
+        nodes = som._batch_nodes(
+            som._partition(sequences, filled & (labels == cluster), rng), model
+        )
         nodes.resume(
             np.repeat(model[None], len(territory), axis=0), prototypes[territory], territory
         )
@@ -68,7 +68,6 @@ def settle_map(
         node_tables[territory], prototypes[territory] = nodes.tables, nodes.prototypes
         som._sums_[territory] = sums
     som._keep(node_tables, prototypes)
-    som._count_hits(sequences, 0, som.n_samples_seen_)
 
 
 def _renumbered_like(table: np.ndarray, reference: np.ndarray) -> np.ndarray:

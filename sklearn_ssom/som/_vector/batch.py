@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.preprocessing import normalize
 
 from ..._input.vectors import Vectors
+from ..._work import Resident
 from ...grid import Grid
 from .._loop import Sums
 from .codebook import Codebook
@@ -33,16 +34,10 @@ class VectorNodes:
     """Prototypes, bound to the rows that train them."""
 
     def __init__(
-        self,
-        data: Chunk,
-        prototypes: np.ndarray,
-        centre: np.ndarray,
-        gaps: bool,
-        n_jobs: int | None,
+        self, chunks: Resident, prototypes: np.ndarray, centre: np.ndarray, gaps: bool
     ) -> None:
-        self.prototypes, self.centre, self.gaps, self.n_jobs = prototypes, centre, gaps, n_jobs
-        self.unit = data.samples.unit
-        self.chunks = make_chunks(*data, len(prototypes))
+        self.chunks, self.prototypes, self.centre, self.gaps = chunks, prototypes, centre, gaps
+        self.unit = chunks.chunks[0].samples.unit
         self.active = np.arange(len(prototypes))
 
     def update(self, smoothed: Sums) -> None:
@@ -56,7 +51,7 @@ class VectorNodes:
     def sums_for(self, codebook: Codebook, nodes: np.ndarray, axes: Axes | None = None) -> Sums:
         """Sum the rows by winner, among prototypes that may be held along principal axes."""
         search = functools.partial(_find_winners, codebook, axes)
-        return Sums(nodes, tally(search, len(nodes), self.chunks, self.gaps, self.n_jobs).sums)
+        return Sums(nodes, tally(search, len(nodes), self.chunks, self.gaps).sums)
 
 
 class DraftedNodes:
@@ -88,13 +83,16 @@ def _find_winners(
 class Survey:
     """A first look at the data, from which come the map's start and its shortcuts."""
 
-    def __init__(self, data: Chunk, rng: np.random.Generator, n_jobs: int | None) -> None:
+    def __init__(
+        self, data: Chunk, n_nodes: int, rng: np.random.Generator, n_jobs: int | None
+    ) -> None:
         self.data, self.rng, self.n_jobs = data, rng, n_jobs
+        self.chunks = make_chunks(data, n_nodes, n_jobs)
         self.gaps = data.samples.has_gaps()
         self.centre = mean_of(data, self.gaps)
         size = max(ROWS_FOR_AXES, 2**16 // data.samples.n_features)
         if len(data.samples) > 2 * min(size, MIN_DRAFT_ROWS):
-            self.chances = importance(data, self.centre, rng, n_jobs)
+            self.chances = importance(data, self.centre, rng, self.chunks)
         self.axes = principal_axes(self._sample(size), self.centre, rng)
 
     def start(self, init: Any, grid: Grid) -> VectorNodes:
@@ -110,7 +108,7 @@ class Survey:
             prototypes = self.centre + layout @ spans.T
         if self.data.samples.unit:
             prototypes = normalize(prototypes)
-        return VectorNodes(self.data, prototypes, self.centre, self.gaps, self.n_jobs)
+        return VectorNodes(self.chunks, prototypes, self.centre, self.gaps)
 
     def with_shortcuts(self, full: VectorNodes, n_epochs: int) -> VectorNodes | DraftedNodes:
         """The same nodes, training on a draft in the early epochs if the data is large."""
@@ -129,7 +127,8 @@ class Survey:
         if project:
             draft = Chunk(axes.project(draft.samples), draft.weights)
             prototypes, centre = axes.project(Vectors(prototypes)).array, 0 * axes.variances
-        nodes = VectorNodes(draft, prototypes, centre, self.gaps, self.n_jobs)
+        chunks = make_chunks(draft, len(prototypes), self.n_jobs)
+        nodes = VectorNodes(chunks, prototypes, centre, self.gaps)
         return DraftedNodes(nodes, full, axes if project else None, handover)
 
     def _sample(self, size: int) -> Chunk:

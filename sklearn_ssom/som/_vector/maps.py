@@ -16,6 +16,7 @@ from ..._input.vectors import Vectors, read_vectors
 from ..._input.weights import read_weights, weighted_mean
 from ..._parameters import AUTO, BOOLEAN, Rule, integer, number, one_of
 from ..._work import (
+    Blocks,
     even_chunks,
     join_rows,
     one_blas_thread,
@@ -30,7 +31,7 @@ from .._map import BaseMap, CostFunction
 from .batch import Survey, VectorNodes
 from .codebook import Codebook, log_mixture
 from .online import fit_online
-from .tally import Chunk, Tally, means_of, tally, task_slices, widen
+from .tally import Chunk, Tally, make_chunks, means_of, on_samples, tally, task_slices, widen
 
 RADIUS = number(0.01, 1e6)
 
@@ -150,7 +151,8 @@ class VectorMap(BaseMap):
             return self
         gaps = samples.has_gaps() or self._sums_.shape[1] > samples.n_features + 1
         running = widen(self._sums_, samples.n_features) if gaps else self._sums_
-        nodes = VectorNodes(data, self.prototypes_, self.mean_, gaps, self.n_jobs)
+        chunks = make_chunks(data, self.grid_.n_nodes, self.n_jobs)
+        nodes = VectorNodes(chunks, self.prototypes_, self.mean_, gaps)
         with one_blas_thread:
             running = fit_stream(nodes, self.grid_, running, n_seen, n_new, self.radius)
             new = self._settle(nodes, self.prototypes_.dtype)
@@ -173,7 +175,7 @@ class VectorMap(BaseMap):
         )
         init, rng = self._read_init(), make_generator(self.random_state)
         with one_blas_thread:
-            survey = Survey(data, rng, self.n_jobs)
+            survey = Survey(data, grid.n_nodes, rng, self.n_jobs)
             nodes = survey.start(init, grid)
             if self.n_epochs:
                 train = self._train_batch if self.algorithm == "batch" else self._train_online
@@ -213,7 +215,7 @@ class VectorMap(BaseMap):
         """Keep the trained prototypes, and assign the training rows to them."""
         self.prototypes_: np.ndarray = nodes.prototypes.astype(dtype)
         search = Codebook(self.prototypes_, nodes.centre).match
-        return tally(search, self.grid_.n_nodes, nodes.chunks, nodes.gaps, self.n_jobs)
+        return tally(search, self.grid_.n_nodes, nodes.chunks, nodes.gaps)
 
     def _record(self, won: Tally, n_samples: int, nodes: VectorNodes) -> None:
         self._sums_, self.hits_, self._squared_errors_, self.labels_ = won
@@ -225,7 +227,7 @@ class VectorMap(BaseMap):
         self.variance_ = float(max(within, 1e-9 * self._scatter_, 1e-100) / len(self.mean_))
         if nodes.gaps or self._unit_:
             # A blank row's winner follows the mean, which is known only now.
-            parts = (self._winners(chunk.samples) for chunk in nodes.chunks)
+            parts = on_samples(self._codebook().winners, nodes.chunks)
             self.labels_ = join_rows(parts, len(self.labels_))
 
     def transform(self, X: Any) -> np.ndarray:
@@ -314,7 +316,7 @@ class VectorMap(BaseMap):
         return self._codebook().costs
 
     def _search(self, task: Callable[[Vectors], np.ndarray], samples: Vectors) -> np.ndarray:
-        blocks = [samples[rows] for rows in task_slices(samples, self.grid_.n_nodes)]
+        blocks = Blocks(samples, task_slices(samples, self.grid_.n_nodes))
         return join_rows(run_tasks(task, blocks, self.n_jobs), len(samples))
 
     def _winners(self, samples: Vectors) -> np.ndarray:

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._input.vectors import Vectors
-from ..._work import even_chunks, join_rows, run_tasks
+from ..._work import Resident, even_chunks, join_rows
 from .codebook import Codebook, check_spread
-from .tally import Chunk, means_of, sum_by_node, task_slices
+from .tally import Chunk, means_of, on_samples, sum_by_node
 
 N_PIVOTS = 16
 MAX_EXACT_WIDTH = 96
@@ -52,17 +52,16 @@ def mean_of(data: Chunk, gaps: bool) -> np.ndarray:
 
 
 def importance(
-    data: Chunk, centre: np.ndarray, rng: np.random.Generator, n_jobs: int | None
+    data: Chunk, centre: np.ndarray, rng: np.random.Generator, chunks: Resident
 ) -> np.ndarray:
     """Chances of being sampled, which favour rows that are far out or in a small group.
 
     A third goes by weight, a third by squared distance to a few random pivots, and a third evenly
     to the pivots' groups.
     """
-    samples, weights = data
+    weights = data.weights
     pivots = Codebook(pick_rows(data, N_PIVOTS, centre, rng), centre)
-    blocks = [samples[rows] for rows in task_slices(samples, 4 * N_PIVOTS)]
-    groups, errors = map(np.concatenate, zip(*run_tasks(pivots.match, blocks, n_jobs), strict=True))
+    groups, errors = map(np.concatenate, zip(*on_samples(pivots.match, chunks), strict=True))
     errors[weights == 0] = 0
     check_spread(math.sqrt(errors.max()))
     group_weights = np.maximum(np.bincount(groups, weights), np.finfo(float).tiny)

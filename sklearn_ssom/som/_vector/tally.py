@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +10,7 @@ from scipy import sparse
 
 from ..._input.vectors import Vectors
 from ..._kernels import simd
-from ..._work import even_chunks, run_tasks
+from ..._work import Resident, Result, even_chunks
 
 # Gives the winner of each row, and the squared distance to it if that is wanted.
 Search = Callable[[Vectors], tuple[np.ndarray, np.ndarray | None]]
@@ -42,15 +42,23 @@ def task_slices(samples: Vectors, n_nodes: int) -> list[slice]:
     return even_chunks(len(samples), math.ceil(len(samples) / n_chunks))
 
 
-def make_chunks(samples: Vectors, weights: np.ndarray, n_nodes: int) -> list[Chunk]:
-    return [Chunk(samples[rows], weights[rows]) for rows in task_slices(samples, n_nodes)]
+def make_chunks(data: Chunk, n_nodes: int, n_jobs: int | None) -> Resident:
+    places = task_slices(data.samples, n_nodes)
+    return Resident([Chunk(data.samples[rows], data.weights[rows]) for rows in places], n_jobs)
 
 
-def tally(
-    search: Search, n_nodes: int, chunks: Sequence[Chunk], gaps: bool, n_jobs: int | None
-) -> Tally:
+def on_samples(task: Callable[[Vectors], Result], chunks: Resident) -> Iterator[Result]:
+    """Run a task that needs no weights."""
+    return chunks.map(functools.partial(_without_weights, task))
+
+
+def _without_weights(task: Callable[[Vectors], Result], chunk: Chunk) -> Result:
+    return task(chunk.samples)
+
+
+def tally(search: Search, n_nodes: int, chunks: Resident, gaps: bool) -> Tally:
     """Assign all chunks to their winners, and add up the results in order."""
-    parts = run_tasks(functools.partial(tally_chunk, search, n_nodes, gaps), chunks, n_jobs)
+    parts = chunks.map(functools.partial(tally_chunk, search, n_nodes, gaps))
     sums, hits, errors, first = next(parts)
     winners = [first]
     for part in parts:

@@ -1,7 +1,11 @@
 """Timing and tables. Each benchmark module has a ``run()`` that yields tables."""
 
+import multiprocessing
+import re
 import time
 from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any
 
 
 def seconds(job: Callable[[], object], repeats: int = 3, budget: float = 5.0) -> float:
@@ -12,6 +16,18 @@ def seconds(job: Callable[[], object], repeats: int = 3, budget: float = 5.0) ->
         job()
         times.append(time.perf_counter() - start)
     return min(times)
+
+
+def in_own_process(job: Callable[..., Any], *arguments: object) -> tuple[Any, float]:
+    """The job's result, and the peak memory in MB of a fresh process that ran it, on Linux."""
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        return pool.apply(_with_peak_memory, (job, *arguments))
+
+
+def _with_peak_memory(job: Callable[..., Any], *arguments: object) -> tuple[Any, float]:
+    result = job(*arguments)
+    kilobytes = re.findall(r"VmHWM:\s+(\d+)", Path("/proc/self/status").read_text())[0]
+    return result, int(kilobytes) * 1024 / 1e6
 
 
 def table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

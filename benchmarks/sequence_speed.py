@@ -1,8 +1,6 @@
 """The sequence maps and the clusterer, against hmmlearn and dynamax."""
 
 import os
-import subprocess
-import sys
 from collections.abc import Callable, Iterator
 
 import numpy as np
@@ -10,7 +8,7 @@ import numpy as np
 from sklearn_ssom import FrequencyHMMSphericalSOM, HMMSphericalSOM, SequenceClusterer
 from sklearn_ssom.datasets import load_genomes, make_hmm_sequences
 
-from ._harness import seconds, table
+from ._harness import in_own_process, seconds, table
 from ._hmmlearn import fit_hmmlearn, hmmlearn_model
 
 N_PEER_NODES = 32
@@ -81,6 +79,11 @@ def large_input(name: str) -> object:
     return np.array(make_hmm_sequences(10**6 // length, n_sources=5, **shape, random_state=0)[0])
 
 
+def fit_and_predict(model: SequenceClusterer, name: str) -> tuple[float, float]:
+    X = large_input(name)
+    return seconds(lambda: model.fit(X), 1), seconds(lambda: model.predict(X), 1)
+
+
 def large_rows() -> Iterator[list[object]]:
     """Each job runs in a process of its own, whose peak memory includes Python and the data."""
     inputs = {
@@ -90,9 +93,9 @@ def large_rows() -> Iterator[list[object]]:
         "1,000,000 x 30 symbols": "short",
     }
     for label, name in inputs.items():
-        for estimator in ("FrequencyHMMSphericalSOM", "SequenceClusterer"):
-            command = [sys.executable, "-m", __name__, name, estimator]
-            yield [label, estimator, *map(float, subprocess.check_output(command).split())]
+        for estimator in (FrequencyHMMSphericalSOM, SequenceClusterer):
+            times, peak = in_own_process(fit_and_predict, estimator(random_state=0), name)
+            yield [label, estimator.__name__, *times, peak]
 
 
 def run() -> Iterator[str]:
@@ -110,16 +113,4 @@ def run() -> Iterator[str]:
         "Large input, with defaults",
         ["data", "estimator", "fit s", "predict s", "peak MB"],
         large_rows(),
-    )
-
-
-if __name__ == "__main__":
-    import re
-    from pathlib import Path
-
-    data = large_input(sys.argv[1])
-    model = globals()[sys.argv[2]](random_state=0)
-    times = seconds(lambda: model.fit(data), 1), seconds(lambda: model.predict(data), 1)
-    print(
-        *times, int(re.findall(r"VmHWM:\s+(\d+)", Path("/proc/self/status").read_text())[0]) / 1000
     )

@@ -2,11 +2,13 @@
 
 import concurrent.futures
 import itertools
+import operator
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 N_ATTEMPTS = 3
+SECONDS_BETWEEN_CHECKS = 2
 
 
 class Scattered:
@@ -20,41 +22,54 @@ class Scattered:
         """Yield ``task(chunk, *extra)`` in order, for as many chunks as there are extras."""
         from distributed import KilledWorker
 
-        n_done = 0
-        for _ in range(N_ATTEMPTS):
+        n_done = n_failures = 0
+        while n_done < len(extras):
+            self.backend.effective_n_jobs(-1)  # waits for a worker, or says that there is none
+            workers = self.client.nthreads()
             try:
-                results = self._submit(task, extras, n_done)
-                while results:
-                    # Inside a worker, this frees its thread while it waits.
-                    with self.backend.retrieval_context():
-                        result = results.popleft().result()
-                    yield result
-                    n_done += 1
-                return
-            except (concurrent.futures.CancelledError, KilledWorker, OSError) as error:
-                last_error = error
-        raise RuntimeError(
-            f"Dask lost workers or data {N_ATTEMPTS} times in one pass, so the fit was given up "
-            "and the estimator is unchanged. The workers may be running out of memory."
-        ) from last_error
+                futures = self._submit(task, extras, n_done, workers)
+                while futures:
+                    yield self._result(futures.popleft(), workers)
+                    n_done, n_failures = n_done + 1, 0
+            # Scattering to a worker that has just left raises KeyError.
+            except (concurrent.futures.CancelledError, KilledWorker, KeyError, OSError) as error:
+                n_failures += 1
+                if n_failures == N_ATTEMPTS:
+                    raise RuntimeError(
+                        f"A Dask task or its data was lost {N_ATTEMPTS} times in a row, so the "
+                        "estimator is unchanged. The workers may be running out of memory."
+                    ) from error
 
     def _submit(
-        self, task: Callable[..., Any], extras: Sequence[tuple[Any, ...]], first: int
+        self,
+        task: Callable[..., Any],
+        extras: Sequence[tuple[Any, ...]],
+        first: int,
+        workers: dict[str, int],
     ) -> deque[Any]:
-        self.backend.effective_n_jobs(-1)  # waits for a worker, or says that there is none
-        threads = [worker for worker, n in self.client.nthreads().items() for _ in range(n)]
         # Workers fetch it from each other. A broadcast would wait for ever on one that has died.
         (shared,) = self.client.scatter([task], hash=False)
-        results: deque[Any] = deque()
-        for index, worker in zip(range(first, len(extras)), itertools.cycle(threads)):
+        threads = itertools.cycle(worker for worker, n in workers.items() for _ in range(n))
+        futures: deque[Any] = deque()
+        for index, worker in zip(range(first, len(extras)), threads, strict=False):
             if index not in self.homes or self.homes[index][0].status != "finished":
                 (chunk,) = self.client.scatter([self.chunks[index]], workers=[worker], hash=False)
                 self.homes[index] = chunk, worker
             chunk, home = self.homes[index]
             place = {"workers": [home], "allow_other_workers": True, "pure": False}
-            results.append(self.client.submit(_call, shared, chunk, *extras[index], **place))
-        return results
+            futures.append(
+                self.client.submit(operator.call, shared, chunk, *extras[index], **place)
+            )
+        return futures
 
-
-def _call(task: Callable[..., Any], *arguments: Any) -> Any:
-    return task(*arguments)
+    def _result(self, future: Any, workers: dict[str, int]) -> Any:
+        """Wait for as long as no worker leaves, since a task can wait for ever on lost data."""
+        while True:
+            with self.backend.retrieval_context():  # inside a worker, this frees its thread
+                try:
+                    return future.result(timeout=SECONDS_BETWEEN_CHECKS)
+                except TimeoutError:
+                    if future.done() and future.status != "finished":
+                        raise
+                    if workers.keys() - self.client.nthreads().keys():
+                        raise

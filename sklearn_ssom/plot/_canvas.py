@@ -210,4 +210,7 @@ class PlaneCanvas(Canvas):
         return np.hstack([starts, starts + steps, gaps, ends - steps, ends, gaps]).reshape(-1, 2)
 
 
-PROJECTIONS = {"equal-area": HammerCanvas, "orthographic": OrthographicCanvas}
+PROJECTIONS: dict[str, type[HammerCanvas | OrthographicCanvas]] = {
+    "equal-area": HammerCanvas,
+    "orthographic": OrthographicCanvas,
+}

@@ -176,8 +176,10 @@ def _cluster_names(n_clusters: int) -> list[str]:
 def _label_layer(labels: Any) -> Layer:
     title = str(getattr(labels, "name", None) or "label")
     values = np.asarray(labels, dtype=None if hasattr(labels, "dtype") else object).ravel()
-    items = [None if is_blank(item) else item for item in values.tolist()]
-    distinct: set[Any] = set(items) - {None}
+    items = values.tolist()
+    if blanks := set(filter(is_blank, set(items))):
+        items = [None if item in blanks else item for item in items]
+    distinct = set(items) - {None}
     if all(isinstance(item, int | float | np.number) for item in distinct):
         if len(distinct) > MAX_CLASSES or any(item % 1 for item in distinct):
             return Layer(title, np.array(items, dtype=float))

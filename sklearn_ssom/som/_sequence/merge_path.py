@@ -1,5 +1,7 @@
 """From the regions of a map to a mixture of HMMs for every number of clusters."""
 
+import functools
+import operator
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -84,7 +86,7 @@ class MergePath:
         prior = pseudo_counts(n_states, background, TRANSITION_PRIOR, emission_prior)
         self.trainer = Trainer(prior, background, final_state, rng)
         self.sequences, self.n_jobs = sequences, n_jobs
-        self.blocks = [sequences[rows] for rows in weighted_chunks(sequences.lengths, 2**22)]
+        self.blocks = [sequences[rows] for rows in weighted_chunks(sequences.lengths, 2**20)]
 
     def descend(self, regions: np.ndarray, parents: np.ndarray) -> Iterator[Mixture]:
         """Yield the mixtures, finest first. ``parents`` holds a model from each region."""
@@ -123,12 +125,24 @@ class MergePath:
         excerpt = self.trainer.excerpt(self.sequences, members, 6 * budget)
         return self.trainer.polish(table, *excerpt, TRIAL_STEPS, 0)
 
-    def _polish(self, table: np.ndarray, members: np.ndarray, n_steps: int) -> np.ndarray:
-        """Fit until the model's own error is small beside what tells samples apart."""
+    def _polish(
+        self, tables: np.ndarray, memberships: np.ndarray, is_new: np.ndarray
+    ) -> list[np.ndarray]:
+        """Fit until each model's own error is small beside what tells samples apart."""
         length = self.sequences.lengths.mean()
-        budget = int(table.size * max(2 * length, 1000))
-        excerpt = self.trainer.excerpt(self.sequences, members, budget)
-        return self.trainer.polish(table, *excerpt, n_steps, POLISH_TOLERANCE / length)
+        budget = int(tables[0].size * max(2 * length, 1000))
+        jobs = [
+            functools.partial(
+                self.trainer.polish,
+                table,
+                *self.trainer.excerpt(self.sequences, members, budget),
+                POLISH_STEPS if new else TOUCH_UP_STEPS,
+                POLISH_TOLERANCE / length,
+            )
+            for table, members, new in zip(tables, memberships, is_new, strict=True)
+        ]
+        is_large = len(self.blocks) > 1 and len(jobs) > 2
+        return list(run_tasks(operator.call, jobs, self.n_jobs if is_large else 1))
 
     def _reassign(self, mixture: Mixture, fitted_to: np.ndarray) -> Mixture:
         """One EM step of the mixture, for the models whose members have changed."""
@@ -137,9 +151,8 @@ class MergePath:
         stale = np.flatnonzero(abs(members - fitted_to).sum(axis=0) > STALE_SHARE * sizes)
         tables, log_likelihoods = mixture.tables.copy(), mixture.log_likelihoods.copy()
         if len(stale):
-            for k in stale:
-                n_steps = TOUCH_UP_STEPS if fitted_to[:, k].any() else POLISH_STEPS
-                tables[k] = self._polish(tables[k], members[:, k], n_steps)
+            is_new = ~fitted_to[:, stale].any(axis=0)
+            tables[stale] = self._polish(tables[stale], members.T[stale], is_new)
             log_likelihoods[:, stale] = self._score(tables[stale], members.T[stale])
             fitted_to[:, stale] = members[:, stale]
         return Mixture(tables, (sizes + 1) / (sizes + 1).sum(), log_likelihoods)

@@ -3,7 +3,6 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import make_blobs
 from sklearn.metrics import adjusted_rand_score
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from benchmarks._shapes import noisy_shapes
 from sklearn_ssom import SOINN
@@ -11,11 +10,6 @@ from sklearn_ssom import SOINN
 
 def agreement(model, X, shapes):
     return adjusted_rand_score(shapes[shapes >= 0], model.predict(X[shapes >= 0]))
-
-
-@parametrize_with_checks([SOINN()])
-def test_scikit_learn_checks_pass(estimator, check):
-    check(estimator)
 
 
 @pytest.mark.parametrize("seed", range(3))

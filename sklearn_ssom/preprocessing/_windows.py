@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.utils import Tags
 
 from .._base import atomic
-from .._input.tokens import SequenceSet, as_samples, as_string, is_blank, strings_of
+from .._input.tokens import SequenceSet, as_samples, as_string, is_blank, strings_of, tokenize
 from .._parameters import NONE, integer
 from ._column import SequenceColumnTransformer, as_column
 
@@ -34,7 +34,10 @@ class WindowSetTransformer(SequenceColumnTransformer):
     @atomic
     def fit(self, X: Any, y: Any = None) -> Self:
         """Check the input; there is nothing to learn."""
-        strings_of(as_samples(X)[0], 0)
+        samples = as_samples(X)
+        tokenize(samples[:1])
+        if isinstance(samples, np.ndarray):
+            self.n_features_in_ = samples.shape[1]
         return self
 
     def transform(self, X: Any) -> np.ndarray:

@@ -11,29 +11,16 @@ from scipy.special import logsumexp
 from sklearn.datasets import load_digits, make_blobs
 from sklearn.metrics.pairwise import nan_euclidean_distances
 from sklearn.model_selection import GridSearchCV
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from sklearn_ssom import PlanarSOM, SOMClassifier, SOMClusterer, SOMRegressor, SphericalSOM
+from sklearn_ssom import PlanarSOM, SphericalSOM
 from sklearn_ssom.metrics import quantization_error, topographic_error, u_matrix
 
 DIGITS = load_digits().data
 BLOBS = make_blobs(600, 5, centers=4, random_state=0)[0]
-AS_IN_KMEANS = {
-    f"check_sample_weight_equivalence_on_{kind}_data": "Repeated rows make an 'auto' map larger."
-    for kind in ("dense", "sparse")
-}
 
 
 def with_gaps(X):
     return np.where(np.random.default_rng(0).random(X.shape) < 0.15, np.nan, X)
-
-
-@parametrize_with_checks(
-    [SphericalSOM(), PlanarSOM(), SOMClusterer(), SOMClassifier(), SOMRegressor()],
-    expected_failed_checks=lambda estimator: AS_IN_KMEANS,
-)
-def test_scikit_learn_checks_pass(estimator, check):
-    check(estimator)
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])

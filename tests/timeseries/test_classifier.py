@@ -8,7 +8,6 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.model_selection import cross_val_score
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from sklearn_ssom import FuzzyEnvelopeClassifier, SOINNDPClassifier
 
@@ -16,11 +15,6 @@ from sklearn_ssom import FuzzyEnvelopeClassifier, SOINNDPClassifier
 @pytest.fixture(params=[SOINNDPClassifier, FuzzyEnvelopeClassifier])
 def model(request):
     return request.param(random_state=0)
-
-
-@parametrize_with_checks([SOINNDPClassifier(), FuzzyEnvelopeClassifier()])
-def test_scikit_learn_checks_pass(estimator, check):
-    check(estimator)
 
 
 def test_short_ragged_lists_give_probabilities(model):

@@ -3,6 +3,8 @@
 from ._input.tokens import SequenceSet
 from .hmm._discrete import DiscreteHMM
 from .soinn import SOINN
+from .som._causal.estimator import CausalSOM
+from .som._causal.summary import RegimeSummary
 from .som._sequence.clusterer import SequenceClusterer
 from .som._sequence.maps import FrequencyHMMSphericalSOM, HMMSphericalSOM
 from .som._sequence.summary import ClusterSummary
@@ -15,12 +17,14 @@ __version__ = "0.1.0"
 
 __all__ = [
     "SOINN",
+    "CausalSOM",
     "ClusterSummary",
     "DiscreteHMM",
     "FrequencyHMMSphericalSOM",
     "FuzzyEnvelopeClassifier",
     "HMMSphericalSOM",
     "PlanarSOM",
+    "RegimeSummary",
     "SOINNDPClassifier",
     "SOMClassifier",
     "SOMClusterer",

@@ -1,0 +1,1 @@
+"""The causal map: regimes of dependent features, laid out on a sphere."""

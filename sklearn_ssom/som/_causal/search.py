@@ -1,0 +1,143 @@
+"""Finding the regimes: split one at a time, and keep what raises the penalised likelihood."""
+
+import itertools
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..._work import progress
+from .factors import log_density
+from .regime import Regime, RegimeFitter
+
+# The search sees at most this many rows. All rows then refit what it found.
+SEARCH_ROWS = 3000
+# A regime needs the weight of this many samples.
+MIN_WEIGHT = 20
+# A regime must gain the price of this many factors, and this much for each row of the data.
+REGIME_PRICE = 5
+REGIME_GAIN_PER_ROW = 0.025
+# A regime gives up a pair that it borrowed unless the pair is worth this many factors.
+BORROWING_PRICE = 2
+
+N_SPLIT_PAIRS = 4
+N_FINALISTS = 2
+TRIAL_ROUNDS = 4
+FULL_ROUNDS = 25
+REFIT_ROUNDS = 3
+TOLERANCE = 0.3
+
+
+class Mixture(NamedTuple):
+    regimes: list[Regime]
+    weights: np.ndarray  # the posterior, as (n_regimes, n_samples)
+    score: float
+
+
+def find_regimes(codes: np.ndarray, max_regimes: int, alpha: float, verbose: Any) -> list[Regime]:
+    """The regimes of a table of codes, largest first. No two have the same mask."""
+    n_samples = codes.shape[1]
+    # A fixed seed: the filters follow from the data alone.
+    rows = np.sort(np.random.default_rng(0).permutation(n_samples)[:SEARCH_ROWS])
+    fitter = RegimeFitter(codes.take(rows, axis=1), alpha)
+    best = _refine(fitter, np.ones((1, len(rows)), np.float32), 1)
+    for _ in progress(range(1, max_regimes), "regimes", verbose):
+        if (larger := _grow(fitter, best)) is None:
+            break
+        best = larger
+    if n_samples > len(rows):
+        logs = [np.log(r.weight) + log_density(r.density, codes) for r in best.regimes]
+        best = _refit(RegimeFitter(codes, alpha), _posterior(np.array(logs))[0])
+    return sorted(best.regimes, key=lambda regime: -regime.weight)
+
+
+def _grow(fitter: RegimeFitter, mixture: Mixture) -> Mixture | None:
+    """The best mixture with one more regime, if it earns its price."""
+    price = max(REGIME_PRICE * fitter.price, REGIME_GAIN_PER_ROW * fitter.codes.shape[1])
+    best, needed = None, mixture.score + price
+    for trial in sorted(_trials(fitter, mixture), key=lambda trial: -trial.score)[:N_FINALISTS]:
+        larger = _return_borrowed(fitter, _refine(fitter, trial.weights, FULL_ROUNDS), FULL_ROUNDS)
+        # Slices of one relation always fit a little better than the whole, but tell nothing new.
+        is_new = len({regime.mask for regime in larger.regimes}) == len(larger.regimes)
+        if is_new and larger.score > needed:
+            best, needed = larger, larger.score
+    return best
+
+
+def _trials(fitter: RegimeFitter, mixture: Mixture) -> Iterator[Mixture]:
+    """Each split of each regime after a few rounds, with the other regimes held still."""
+    for index, (regime, weights) in enumerate(zip(mixture.regimes, mixture.weights, strict=True)):
+        held = {other: still for other, still in enumerate(mixture.regimes) if other != index}
+        pairs = sorted(regime.pairs, key=lambda pair: -pair.gain)[:N_SPLIT_PAIRS]
+        features = dict.fromkeys(feature for pair in pairs for feature in pair.features)
+        on_ridge = (pair.left_out > 0 for pair in pairs)
+        low = (bins <= np.average(bins, weights=weights) for bins in fitter.codes[list(features)])
+        for side in itertools.chain(on_ridge, low):
+            part = weights * np.where(side, 0.9, 0.1).astype(np.float32)
+            start = np.vstack([mixture.weights, weights - part])
+            start[index] = part
+            yield _refine(fitter, start, TRIAL_ROUNDS, held=held)
+
+
+def _return_borrowed(fitter: RegimeFitter, mixture: Mixture, n_rounds: int) -> Mixture:
+    """Undo dragging: a regime that took in another's samples shows a faint copy of its pair."""
+    n_features = len(fitter.codes)
+    banned, tried = np.zeros((2, len(mixture.regimes), n_features, n_features), dtype=bool)
+    for _ in range(2 * len(mixture.regimes)):
+        strengths = np.zeros(banned.shape)
+        for index, regime in enumerate(mixture.regimes):
+            for pair in regime.pairs:
+                strengths[index, *pair.features] = pair.gain / regime.weight
+        faint = (strengths > 0) & (2 * strengths < strengths.max(axis=0)) & ~tried
+        if not faint.any():
+            break
+        faintest = np.where(faint, strengths, np.inf).argmin()
+        tried.flat[faintest] = banned.flat[faintest] = True
+        trial = _refine(fitter, mixture.weights, n_rounds, banned=banned)
+        if trial.score > mixture.score - BORROWING_PRICE * fitter.price:
+            mixture = trial
+        else:
+            banned.flat[faintest] = False
+    return mixture
+
+
+def _refit(fitter: RegimeFitter, weights: np.ndarray) -> Mixture:
+    """Fit known regimes to more rows, and join those that turn out to have the same mask."""
+    mixture = _return_borrowed(fitter, _refine(fitter, weights, REFIT_ROUNDS), REFIT_ROUNDS)
+    masks = [regime.mask for regime in mixture.regimes]
+    if len(set(masks)) == len(masks):
+        return mixture
+    members = [[mask == other for other in masks] for mask in dict.fromkeys(masks)]
+    return _refit(fitter, np.array(members, np.float32) @ mixture.weights)
+
+
+def _refine(
+    fitter: RegimeFitter,
+    weights: np.ndarray,
+    n_rounds: int,
+    held: dict[int, Regime] | None = None,
+    banned: np.ndarray | None = None,
+) -> Mixture:
+    """Expectation-maximisation, in which each regime chooses its pairs anew in every round."""
+    score = -np.inf
+    for _ in range(n_rounds):
+        regimes = [
+            (held or {}).get(index) or fitter.fit(row, None if banned is None else banned[index])
+            for index, row in enumerate(weights)
+        ]
+        log_shares = np.log(weights.mean(axis=1, keepdims=True))
+        weights, logs = _posterior(log_shares + np.array([regime.left_out for regime in regimes]))
+        previous, score = score, logs.sum(dtype=float) - sum(regime.cost for regime in regimes)
+        if len(weights) > 1 and weights.sum(axis=1).min() < MIN_WEIGHT:
+            return Mixture(regimes, weights, -np.inf)
+        if len(weights) == 1 or abs(score - previous) < TOLERANCE:
+            break
+    return Mixture(regimes, weights, score)
+
+
+def _posterior(logs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each regime's share of each sample, never quite 0, and each sample's log-density."""
+    peak = logs.max(axis=0)
+    odds = np.exp(np.maximum(logs - peak, -14))
+    total = odds.sum(axis=0)
+    return (odds / total).astype(np.float32), peak + np.log(total)

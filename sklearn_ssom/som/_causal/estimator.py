@@ -2,7 +2,6 @@
 
 import functools
 import math
-from collections.abc import Callable
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -46,7 +45,7 @@ class CausalSOM(OneToOneFeatureMixin, BaseMap):
         takes no NaN, and marks features even in pure noise.
     max_regimes : int, default=8
         The most regimes that "batch" may find, up to 12.
-    alpha : float, default=0.001
+    alpha : float, default=1e-4
         Level of the test for dependence, over all pairs together: about the largest chance that
         "batch" finds a pair among independent features.
     n_epochs : int, default=20
@@ -105,7 +104,7 @@ class CausalSOM(OneToOneFeatureMixin, BaseMap):
         *,
         algorithm: str = "batch",
         max_regimes: int = 8,
-        alpha: float = 0.001,
+        alpha: float = 1e-4,
         n_epochs: int = 20,
         random_state: Any = None,
         n_jobs: int | None = None,
@@ -142,12 +141,19 @@ class CausalSOM(OneToOneFeatureMixin, BaseMap):
             regimes, masks = (self._fit_online if self._online_ else self._fit_batch)(rows, codes)
         self.hits_ = np.bincount(self.labels_, minlength=self.grid_.n_nodes)
         self.filters_ = self.masks_[self.labels_]
-        names = self.get_feature_names_out().tolist()
-        self.regimes_ = [
-            summarise(regime, regime.weight / len(rows), mask, self._columns_, names)
-            for regime, mask in zip(regimes, masks, strict=True)
-        ]
+        self._record(regimes, masks)
         return self
+
+    def _record(self, regimes: list[Regime], masks: np.ndarray) -> None:
+        """Number the regimes from the largest down, and describe them."""
+        shares = np.bincount(self.node_regimes_, self.hits_) / len(self.labels_)
+        order, names = np.argsort(-shares, kind="stable"), self.get_feature_names_out().tolist()
+        self.node_regimes_: np.ndarray = np.argsort(order)[self.node_regimes_]
+        self._keep_densities([regimes[index] for index in order])
+        self.regimes_ = [
+            summarise(regimes[index], float(shares[index]), masks[index], self._columns_, names)
+            for index in order
+        ]
 
     def _fit_batch(self, rows: np.ndarray, codes: np.ndarray) -> tuple[list[Regime], np.ndarray]:
         regimes = find_regimes(codes[self._columns_], self.max_regimes, self.alpha, self.verbose)
@@ -183,15 +189,13 @@ class CausalSOM(OneToOneFeatureMixin, BaseMap):
 
         # A regime is the nodes that share a mask. Its density serves only the summary and score.
         masks, groups = np.unique(self.masks_, axis=0, return_inverse=True)
-        order = np.argsort(-np.bincount(groups.ravel()[self.labels_], None, len(masks)))
-        masks, self.node_regimes_ = masks[order], np.argsort(order)[groups.ravel()]
+        self.node_regimes_ = groups.ravel()
         fitter = RegimeFitter(codes[self._columns_], self.alpha)
         chosen = self.node_regimes_[self.labels_]
         regimes = [
             fitter.fit((chosen == index).astype(np.float32), np.outer(mask, mask) == 0)
             for index, mask in enumerate(masks[:, self._columns_])
         ]
-        self._keep_densities(regimes)
         return regimes, masks
 
     def _keep_densities(self, regimes: list[Regime]) -> None:
@@ -221,7 +225,9 @@ class CausalSOM(OneToOneFeatureMixin, BaseMap):
         A low score marks a row that breaks the relations, not one with an extreme value.
         """
         check_is_fitted(self)
-        return self._by_block(self._log_gains, self._read(X))
+        rows = self._read(X)
+        blocks = [rows[block] for block in self._chunks(rows)]
+        return join_rows(run_tasks(self._log_gains, blocks, self.n_jobs), len(rows))
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Return the mean of ``score_samples``. With "batch", ``n_nodes`` does not affect it."""
@@ -245,10 +251,6 @@ class CausalSOM(OneToOneFeatureMixin, BaseMap):
 
     def _chunks(self, samples: np.ndarray) -> list[slice]:
         return even_chunks(len(samples), 2**20 // max(self.grid_.n_nodes, samples.shape[1]))
-
-    def _by_block(self, task: Callable[[np.ndarray], np.ndarray], rows: np.ndarray) -> np.ndarray:
-        blocks = [rows[block] for block in self._chunks(rows)]
-        return join_rows(run_tasks(task, blocks, self.n_jobs), len(rows))
 
     def _log_joint(self, codes: np.ndarray) -> np.ndarray:
         """The log of share times density, as (n_regimes, n_samples)."""

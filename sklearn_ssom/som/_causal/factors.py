@@ -22,7 +22,7 @@ PAIR_WIDTHS = (0.012, 0.022, 0.035, 0.06, 0.1, 0.17)
 # No factor rules a sample out: each keeps this share of the independent density.
 FLOOR = 0.003
 # Smoothing blurs a ridge, and a blurred regime drags in its neighbours' samples. A power undoes it.
-SHARPNESS = 1.4
+SHARPNESS = 1.3
 
 # The features and the table of each factor, as plain values that can be saved.
 Density = list[tuple[tuple[int, ...], Any]]
@@ -103,18 +103,31 @@ def fit_pair(codes: np.ndarray, pair: tuple[int, int], weights: np.ndarray) -> F
     gains = _floored_log(ratios) @ weights
     h = gains.argmax()
 
-    sharp = ((joint[h] + 1) / (rows[h, :, None] * columns[h] / total + 1)) ** SHARPNESS
-    # Scale rows and columns in turn, so that the factor leaves each feature's own spread alone.
-    down, across = np.ones((2, size), np.float32)
-    row_shares, column_shares = (rows[h] + 1e-6) / total, (columns[h] + 1e-6) / total
-    for _ in range(2):
-        down[:-1] = N_CELLS / (sharp @ (across[:-1] * column_shares))
-        across[:-1] = N_CELLS / ((down[:-1] * row_shares) @ sharp)
+    # A sharpened table may do better from the next width up.
+    near = slice(h, h + 2)
+    joint, rows, columns = joint[near], rows[near, :, None], columns[near, None]
+    sharp = ((joint + 1) / (rows * columns / total + 1)) ** SHARPNESS
+    down, across = _balance(sharp, rows, columns)
+    scales = down[:, :, 0].take(first, 1, mode="clip") * across[:, 0].take(second, 1, mode="clip")
+    left_out = _floored_log(ratios[near] ** SHARPNESS * scales)
+    left_out[:, np.maximum(first, second) == N_CELLS] = 0
+    best = (left_out @ weights).argmax()
     table = np.zeros((size, size), np.float32)
-    table[:-1, :-1] = _floored_log(sharp * down[:-1, None] * across[:-1])
-    left_out = _floored_log(ratios[h] ** SHARPNESS * down.take(first) * across.take(second))
-    left_out[np.maximum(first, second) == N_CELLS] = 0
-    return Factor(pair, float(gains[h]), left_out, table)
+    table[:-1, :-1] = _floored_log(sharp[best] * down[best] * across[best])
+    return Factor(pair, float(gains[h]), left_out[best], table)
+
+
+def _balance(
+    tables: np.ndarray, rows: np.ndarray, columns: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Scales for rows and columns with which a table leaves each feature's own counts alone."""
+    rows, columns = rows + 1e-6, columns + 1e-6
+    total = rows.sum(axis=1, keepdims=True)
+    across = np.ones_like(columns)
+    for _ in range(2):
+        down = total / (tables @ (across * columns).swapaxes(1, 2))
+        across = total / ((down * rows).swapaxes(1, 2) @ tables)
+    return down, across
 
 
 def fit_block(

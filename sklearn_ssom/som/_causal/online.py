@@ -44,7 +44,7 @@ def fit_online(
     masks, filters = np.ones_like(points), np.ones_like(X)
     winners = np.full(len(X), -1, dtype=np.int64)
     cosines = grid.coordinates @ grid.coordinates.T
-    schedule = np.linspace(*zip(REACH, LEARNING_RATE, strict=True), n_epochs)
+    schedule = np.column_stack([np.linspace(*ends, n_epochs) for ends in (REACH, LEARNING_RATE)])
     for reach, learning_rate in progress(schedule, "epochs", verbose):
         order = rng.permutation(len(X))
         for block in even_chunks(len(X), 2**27 // (X.size + points.size)):

@@ -39,6 +39,6 @@ def to_ranks(codes: np.ndarray) -> np.ndarray:
 
 def from_ranks(ranks: np.ndarray, edges: np.ndarray) -> np.ndarray:
     """Rows of ranks in the units of the data."""
-    levels = np.arange(1, N_BINS) / N_BINS
-    columns = [np.interp(r, levels, cuts) for r, cuts in zip(ranks.T, edges, strict=True)]
+    places, steps = ranks.T * N_BINS, np.arange(1, N_BINS)
+    columns = [np.interp(row, steps, cuts) for row, cuts in zip(places, edges, strict=True)]
     return np.column_stack(columns)

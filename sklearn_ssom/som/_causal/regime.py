@@ -47,7 +47,8 @@ class RegimeFitter:
         for i, j in dependent_pairs(self.codes, weights, held, levels, self.alpha):
             if trees[i] != trees[j] and (banned is None or not banned[i, j]):
                 pair = fit_pair(self.codes, (i, j), weights)
-                if pair.gain > self.price:
+                # Two rare values can meet twice by chance, so no two samples may carry a pair.
+                if pair.gain - 2 * (pair.left_out * weights).max() > self.price:
                     pairs.append(pair)
                     trees[trees == trees[j]] = trees[i]
 

@@ -30,7 +30,7 @@ def dependent_pairs(
         products += terms.T @ terms
     first, second = _all_pairs(n_features)
     squares = products.reshape(n_features, 4, n_features, 4)[first, :, second].reshape(-1, 16) ** 2
-    totals = weights.sum()
+    totals = max(weights.sum(), 1)
     if codes.max() == MISSING:
         seen = (codes != MISSING) * roots
         totals = np.maximum(seen @ seen.T, 1)[first, second, None]

@@ -19,6 +19,8 @@ REGIME_PRICE = 5
 REGIME_GAIN_PER_ROW = 0.025
 # A regime gives up a pair that it borrowed unless the pair is worth this many factors.
 BORROWING_PRICE = 2
+# The gain per sample of a feature that a regime confines to well under half of its ranks.
+PINNED_GAIN = 0.75
 
 N_SPLIT_PAIRS = 4
 N_FINALISTS = 2
@@ -35,7 +37,7 @@ class Mixture(NamedTuple):
 
 
 def find_regimes(codes: np.ndarray, max_regimes: int, alpha: float, verbose: Any) -> list[Regime]:
-    """The regimes of a table of codes, largest first. No two have the same mask."""
+    """The regimes of a table of codes. No two have the same mask."""
     n_samples = codes.shape[1]
     # A fixed seed: the filters follow from the data alone.
     rows = np.sort(np.random.default_rng(0).permutation(n_samples)[:SEARCH_ROWS])
@@ -48,7 +50,7 @@ def find_regimes(codes: np.ndarray, max_regimes: int, alpha: float, verbose: Any
     if n_samples > len(rows):
         logs = [np.log(r.weight) + log_density(r.density, codes) for r in best.regimes]
         best = _refit(RegimeFitter(codes, alpha), _posterior(np.array(logs))[0])
-    return sorted(best.regimes, key=lambda regime: -regime.weight)
+    return best.regimes
 
 
 def _grow(fitter: RegimeFitter, mixture: Mixture) -> Mixture | None:
@@ -57,11 +59,23 @@ def _grow(fitter: RegimeFitter, mixture: Mixture) -> Mixture | None:
     best, needed = None, mixture.score + price
     for trial in sorted(_trials(fitter, mixture), key=lambda trial: -trial.score)[:N_FINALISTS]:
         larger = _return_borrowed(fitter, _refine(fitter, trial.weights, FULL_ROUNDS), FULL_ROUNDS)
-        # Slices of one relation always fit a little better than the whole, but tell nothing new.
-        is_new = len({regime.mask for regime in larger.regimes}) == len(larger.regimes)
-        if is_new and larger.score > needed:
+        has_slice = any(itertools.starmap(_is_slice, itertools.permutations(larger.regimes, 2)))
+        if larger.score > needed and not has_slice:
             best, needed = larger, larger.score
     return best
+
+
+def _is_slice(part: Regime, whole: Regime) -> bool:
+    """Whether one regime repeats another's mask, but for features that hardly vary within it.
+
+    Slices of one relation always fit a little better than the whole, and tell nothing new.
+    """
+    pinned = {
+        factor.features[0]
+        for factor in part.factors
+        if part.pairs and len(factor.features) == 1 and factor.gain > PINNED_GAIN * part.weight
+    }
+    return part.mask <= whole.mask <= part.mask | pinned
 
 
 def _trials(fitter: RegimeFitter, mixture: Mixture) -> Iterator[Mixture]:

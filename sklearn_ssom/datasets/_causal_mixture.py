@@ -135,6 +135,6 @@ def make_causal_mixture(
     for regime, relate in enumerate(relations):
         rows = np.flatnonzero(regimes == regime)
         part = X[rows]
-        masks[np.ix_(rows, relate(part, rng))] = 1
+        masks[rows[:, None], relate(part, rng)] = 1
         X[rows] = part
     return X, masks

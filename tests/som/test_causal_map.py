@@ -64,6 +64,14 @@ def test_rows_beyond_the_search_sample_reveal_a_faint_pair():
     assert accuracy(CausalSOM(12, n_epochs=2).fit(X).filters_, masks) > 0.99
 
 
+def test_a_leak_at_a_border_is_no_pair_however_many_rows_there_are():
+    rng = np.random.default_rng(0)
+    X = rng.random((100_000, 3))
+    linked = X[:, 2] < 0.5
+    X[linked, 1] = X[linked, 0] + rng.normal(0, 0.05, linked.sum())
+    assert accuracy(CausalSOM(12, n_epochs=1).fit(X).filters_, np.outer(linked, [1, 1, 0])) > 0.99
+
+
 def test_filters_ignore_increasing_transforms_column_order_and_the_seed():
     X = make_causal_mixture(1500, model="three_hidden", random_state=0)[0]
     order = [4, 0, 5, 2, 1, 3]

@@ -14,7 +14,8 @@ from .regime import Regime, RegimeFitter
 SEARCH_ROWS = 3000
 # A regime needs the weight of this many samples.
 MIN_WEIGHT = 20
-# A regime must gain the price of this many factors, and this much for each row of the data.
+# A regime must gain the price of this many factors, and this much for each row: smoothing leaves
+# a misfit that grows with the rows, and would pass for structure.
 REGIME_PRICE = 5
 REGIME_GAIN_PER_ROW = 0.025
 # A regime gives up a pair that it borrowed unless the pair is worth this many factors.
@@ -37,7 +38,7 @@ class Mixture(NamedTuple):
 
 
 def find_regimes(codes: np.ndarray, max_regimes: int, alpha: float, verbose: Any) -> list[Regime]:
-    """The regimes of a table of codes. No two have the same mask."""
+    """The regimes of a table of codes, shaped (n_features, n_samples)."""
     n_samples = codes.shape[1]
     # A fixed seed: the filters follow from the data alone.
     rows = np.sort(np.random.default_rng(0).permutation(n_samples)[:SEARCH_ROWS])
@@ -48,8 +49,7 @@ def find_regimes(codes: np.ndarray, max_regimes: int, alpha: float, verbose: Any
             break
         best = larger
     if n_samples > len(rows):
-        logs = [np.log(r.weight) + log_density(r.density, codes) for r in best.regimes]
-        best = _refit(RegimeFitter(codes, alpha), _posterior(np.array(logs))[0])
+        best = _refit(RegimeFitter(codes, alpha), best.regimes)
     return best.regimes
 
 
@@ -58,7 +58,7 @@ def _grow(fitter: RegimeFitter, mixture: Mixture) -> Mixture | None:
     price = max(REGIME_PRICE * fitter.price, REGIME_GAIN_PER_ROW * fitter.codes.shape[1])
     best, needed = None, mixture.score + price
     for trial in sorted(_trials(fitter, mixture), key=lambda trial: -trial.score)[:N_FINALISTS]:
-        larger = _return_borrowed(fitter, _refine(fitter, trial.weights, FULL_ROUNDS), FULL_ROUNDS)
+        larger = _return_borrowed(fitter, _refine(fitter, trial.weights, FULL_ROUNDS))
         has_slice = any(itertools.starmap(_is_slice, itertools.permutations(larger.regimes, 2)))
         if larger.score > needed and not has_slice:
             best, needed = larger, larger.score
@@ -93,7 +93,7 @@ def _trials(fitter: RegimeFitter, mixture: Mixture) -> Iterator[Mixture]:
             yield _refine(fitter, start, TRIAL_ROUNDS, held=held)
 
 
-def _return_borrowed(fitter: RegimeFitter, mixture: Mixture, n_rounds: int) -> Mixture:
+def _return_borrowed(fitter: RegimeFitter, mixture: Mixture) -> Mixture:
     """Undo dragging: a regime that took in another's samples shows a faint copy of its pair."""
     n_features = len(fitter.codes)
     banned, tried = np.zeros((2, len(mixture.regimes), n_features, n_features), dtype=bool)
@@ -107,7 +107,7 @@ def _return_borrowed(fitter: RegimeFitter, mixture: Mixture, n_rounds: int) -> M
             break
         faintest = np.where(faint, strengths, np.inf).argmin()
         tried.flat[faintest] = banned.flat[faintest] = True
-        trial = _refine(fitter, mixture.weights, n_rounds, banned=banned)
+        trial = _refine(fitter, mixture.weights, FULL_ROUNDS, banned=banned)
         if trial.score > mixture.score - BORROWING_PRICE * fitter.price:
             mixture = trial
         else:
@@ -115,14 +115,20 @@ def _return_borrowed(fitter: RegimeFitter, mixture: Mixture, n_rounds: int) -> M
     return mixture
 
 
-def _refit(fitter: RegimeFitter, weights: np.ndarray) -> Mixture:
-    """Fit known regimes to more rows, and join those that turn out to have the same mask."""
-    mixture = _return_borrowed(fitter, _refine(fitter, weights, REFIT_ROUNDS), REFIT_ROUNDS)
-    masks = [regime.mask for regime in mixture.regimes]
-    if len(set(masks)) == len(masks):
-        return mixture
-    members = [[mask == other for other in masks] for mask in dict.fromkeys(masks)]
-    return _refit(fitter, np.array(members, np.float32) @ mixture.weights)
+def _refit(fitter: RegimeFitter, regimes: list[Regime]) -> Mixture:
+    """Fit known regimes to more rows, which may reveal fainter pairs."""
+    n_features = len(fitter.codes)
+    banned = np.zeros((len(regimes), n_features, n_features), dtype=bool)
+    if len(regimes) > 1:
+        # Among many rows, the few that leak between regimes would make a pair. They can do so only
+        # between features that tell the regimes apart, so there the search's verdict stands.
+        used = list({j for regime in regimes for part in regime.factors for j in part.features})
+        for bans, regime in zip(banned, regimes, strict=True):
+            bans[np.ix_(used, used)] = True
+            for pair in regime.pairs:
+                bans[pair.features] = False
+    logs = [np.log(regime.weight) + log_density(regime.density, fitter.codes) for regime in regimes]
+    return _refine(fitter, _posterior(np.array(logs))[0], REFIT_ROUNDS, banned=banned)
 
 
 def _refine(

@@ -18,8 +18,6 @@ MIN_WEIGHT = 20
 # a misfit that grows with the rows, and would pass for structure.
 REGIME_PRICE = 5
 REGIME_GAIN_PER_ROW = 0.025
-# A regime gives up a pair that it borrowed unless the pair is worth this many factors.
-BORROWING_PRICE = 2
 # The gain per sample of a feature that a regime confines to well under half of its ranks.
 PINNED_GAIN = 0.75
 
@@ -58,7 +56,7 @@ def _grow(fitter: RegimeFitter, mixture: Mixture) -> Mixture | None:
     price = max(REGIME_PRICE * fitter.price, REGIME_GAIN_PER_ROW * fitter.codes.shape[1])
     best, needed = None, mixture.score + price
     for trial in sorted(_trials(fitter, mixture), key=lambda trial: -trial.score)[:N_FINALISTS]:
-        larger = _return_borrowed(fitter, _refine(fitter, trial.weights, FULL_ROUNDS))
+        larger = _refine(fitter, trial.weights, FULL_ROUNDS)
         has_slice = any(itertools.starmap(_is_slice, itertools.permutations(larger.regimes, 2)))
         if larger.score > needed and not has_slice:
             best, needed = larger, larger.score
@@ -91,28 +89,6 @@ def _trials(fitter: RegimeFitter, mixture: Mixture) -> Iterator[Mixture]:
             start = np.vstack([mixture.weights, weights - part])
             start[index] = part
             yield _refine(fitter, start, TRIAL_ROUNDS, held=held)
-
-
-def _return_borrowed(fitter: RegimeFitter, mixture: Mixture) -> Mixture:
-    """Undo dragging: a regime that took in another's samples shows a faint copy of its pair."""
-    n_features = len(fitter.codes)
-    banned, tried = np.zeros((2, len(mixture.regimes), n_features, n_features), dtype=bool)
-    for _ in range(2 * len(mixture.regimes)):
-        strengths = np.zeros(banned.shape)
-        for index, regime in enumerate(mixture.regimes):
-            for pair in regime.pairs:
-                strengths[index, *pair.features] = pair.gain / regime.weight
-        faint = (strengths > 0) & (2 * strengths < strengths.max(axis=0)) & ~tried
-        if not faint.any():
-            break
-        faintest = np.where(faint, strengths, np.inf).argmin()
-        tried.flat[faintest] = banned.flat[faintest] = True
-        trial = _refine(fitter, mixture.weights, FULL_ROUNDS, banned=banned)
-        if trial.score > mixture.score - BORROWING_PRICE * fitter.price:
-            mixture = trial
-        else:
-            banned.flat[faintest] = False
-    return mixture
 
 
 def _refit(fitter: RegimeFitter, regimes: list[Regime]) -> Mixture:

@@ -43,4 +43,6 @@ def summarise(
         one, other = sorted(columns[list(pair.features)])
         strength = math.sqrt(-math.expm1(-2 * pair.gain / regime.weight))
         pairs.append((names[one], names[other], strength))
-    return RegimeSummary(share, tuple(names[j] for j in np.flatnonzero(mask).tolist()), tuple(pairs))
+    return RegimeSummary(
+        share, tuple(names[j] for j in np.flatnonzero(mask).tolist()), tuple(pairs)
+    )

@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 BUILD_INPUTS := pyproject.toml setup.py $(wildcard sklearn_ssom/_kernels/*.p[xy][dix])
 
-.PHONY: demo test lint benchmark
+.PHONY: demo test lint doc sanitize benchmark
 
 demo: .venv/has-plot
 	$(BIN)/python examples/cluster_genomes.py globe.html
@@ -14,6 +14,22 @@ lint: .venv/has-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+doc: .venv/has-doc
+	$(BIN)/python -m sphinx --fail-on-warning --quiet doc doc/_build
+
+# Runs the kernels' tests on a copy built with AddressSanitizer and UBSan. It needs GCC on Linux.
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
+sanitize: .venv/has-test
+	rm -rf build/sanitize && mkdir -p build/sanitize
+	git ls-files | tar --create --files-from=- | tar --extract --directory=build/sanitize
+	cd build/sanitize && CFLAGS="$(SANITIZERS)" LDFLAGS="$(SANITIZERS)" \
+		../../$(BIN)/python -m pip install --quiet --no-deps --target=site .
+	cd build/sanitize && rm -r sklearn_ssom && for variant in baseline avx2 avx512; do \
+		SKLEARN_SSOM_SIMD=$$variant PYTHONPATH=site ASAN_OPTIONS=detect_leaks=0 \
+		LD_PRELOAD="$$(gcc -print-file-name=libasan.so) $$(gcc -print-file-name=libstdc++.so)" \
+		../../$(BIN)/python -m pytest --capture=sys tests/test_memory_safety.py tests/_kernels || exit; \
+	done
 
 benchmark: .venv/has-benchmark
 	$(BIN)/python -m benchmarks

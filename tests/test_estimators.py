@@ -33,7 +33,7 @@ FRACTIONS = "The check passes fractional numbers, which are refused as symbols."
 PADDING = "In the check's table, 0 stands only at the ends of rows, so it is refused as padding."
 RAGGED = "Paths differ in length once NaN is padding, and the check stacks them."
 TEXT = "The check subtracts one output from another, and these are sequences."
-SAMPLED = "As in KMeans: random draws differ between weighted and repeated rows."
+REPEATED = "KMeans fails it too. Here, repeated rows make an 'auto' map larger."
 SYMBOL_FAILURES = {
     "check_n_features_in_after_fitting": ANY_WIDTH,
     "check_transformer_general": ANY_WIDTH,
@@ -65,7 +65,10 @@ def expected_failures(estimator):
         return TEXT_FAILURES
     if kind_of(name) == "symbols":
         return SYMBOL_FAILURES | ({"check_estimators_pickle": RAGGED} if gives_paths(name) else {})
-    return {f"check_sample_weight_equivalence_on_{x}_data": SAMPLED for x in ("dense", "sparse")}
+    if name in {"SphericalSOM", "PlanarSOM", "SOMClusterer", "SOMClassifier"}:
+        kinds = "dense", "sparse"
+        return {f"check_sample_weight_equivalence_on_{kind}_data": REPEATED for kind in kinds}
+    return {}
 
 
 def gives_paths(name):
@@ -114,8 +117,10 @@ def test_containers_and_read_only_arrays_give_the_same_result(name):
     frozen = [np.array(list(sample)) for sample in X]
     for sample in frozen:
         sample.flags.writeable = False
-    forms = [pd.Series(X, index=range(60, 0, -1)), pd.DataFrame({"sample": X})]
-    forms = [pd.DataFrame(X)] if kind_of(name) == "vectors" else forms
+    if kind_of(name) == "vectors":
+        forms = [pd.DataFrame(X)]
+    else:
+        forms = [pd.Series(X, index=range(60, 0, -1)), pd.DataFrame({"sample": X})]
     for form in forms if name == "WindowSetTransformer" else [frozen, *forms]:
         found = outputs(small_model(name).fit(form, y), form)
         assert_same_outputs(found, outputs(fitted(name), X))

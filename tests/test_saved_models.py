@@ -1,4 +1,7 @@
-"""Models saved by earlier releases open, whole. To add a format: python -m tests.test_saved_models"""
+"""Models saved by earlier releases open, whole.
+
+``python -m tests.test_saved_models`` adds the files of a new format or estimator.
+"""
 
 import io
 import pickle

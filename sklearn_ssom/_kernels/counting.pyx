@@ -44,6 +44,12 @@ def count_ngrams(sequences, const int32_t[::1] unigrams, const int32_t[:, ::1] e
     cdef const int64_t[::1] string_starts = sequences.string_starts
     cdef const int64_t[::1] sample_starts = sequences.sample_starts
     cdef int32_t absent = extensions.shape[0] - 1, outside = extensions.shape[1] - 1
+    if (
+        order < 1
+        or unigrams.shape[0] != sequences.n_symbols + 1
+        or not 0 <= np.min(unigrams) <= np.max(unigrams) <= absent
+    ):
+        raise ValueError("The n-grams do not match the alphabet.")
     capacity = int(np.minimum(sequences.lengths * order, absent).sum()) + 2
     arrays = np.empty(capacity), np.empty(capacity, np.int32), np.zeros(len(sequences) + 1, np.int32)
     cdef double[::1] data = arrays[0]

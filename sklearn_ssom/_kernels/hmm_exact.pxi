@@ -133,6 +133,9 @@ def sparse_counts(const double[:, :, ::1] tables, const int64_t[::1] models, seq
     cdef int n = tables.shape[2]
     cdef Py_ssize_t n_rows = tables.shape[1]
     cdef Samples samples = Samples(sequences, n_rows, n)
+    if models.shape[0] != samples.size:
+        raise ValueError("Each sample needs one model.")
+    check_indices(models, tables.shape[0])
     capacity = n * int(np.minimum(sequences.lengths + n + 2, n_rows).sum())
     arrays = (
         np.empty(capacity, np.float32), np.empty(capacity, np.int32),

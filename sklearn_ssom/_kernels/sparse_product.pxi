@@ -1,6 +1,13 @@
 # The two products of a batch epoch on sparse float32 statistics.
 
 
+cdef check_indices(const int64_t[::1] indices, Py_ssize_t size):
+    cdef Py_ssize_t k
+    for k in range(indices.shape[0]):
+        if not 0 <= indices[k] < size:
+            raise ValueError(f"Index {indices[k]} is outside the {size} nodes.")
+
+
 def add_sparse_product(rows, const float[:, ::1] dense, float[:, ::1] product):
     """product += rows @ dense, for CSR rows and a width that is a multiple of 64."""
     cdef const float[::1] data = rows.data
@@ -9,7 +16,11 @@ def add_sparse_product(rows, const float[:, ::1] dense, float[:, ::1] product):
     cdef const floats* source
     cdef floats* target
     cdef floats a, b, c, d
-    if rows.shape[1] != dense.shape[0] or dense.shape[1] % 64:
+    if (
+        rows.shape != (product.shape[0], dense.shape[0])
+        or product.shape[1] != dense.shape[1]
+        or dense.shape[1] % 64
+    ):
         raise ValueError("The shapes of the product do not match.")
     with nogil:
         # A strip of columns stays in cache while all rows pass over it.
@@ -32,6 +43,9 @@ def add_rows_by_group(rows, const int64_t[::1] groups, float[:, :] sums):
     cdef const float[::1] data = rows.data
     cdef const int32_t[::1] indices = rows.indices, indptr = rows.indptr
     cdef Py_ssize_t row, entry
+    if rows.shape[0] != groups.shape[0] or rows.shape[1] > sums.shape[1]:
+        raise ValueError("The rows do not match their groups or the sums.")
+    check_indices(groups, sums.shape[0])
     with nogil:
         for row in range(indptr.shape[0] - 1):
             for entry in range(indptr[row], indptr[row + 1]):

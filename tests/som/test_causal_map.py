@@ -26,7 +26,7 @@ def som(data):
     return CausalSOM(random_state=0).fit(data[0])
 
 
-@parametrize_with_checks([CausalSOM(12, n_epochs=2), CausalSOM(12, algorithm="online", n_epochs=2)])
+@parametrize_with_checks([CausalSOM(12, algorithm="online", n_epochs=2)])
 def test_scikit_learn_checks_pass(estimator, check):
     check(estimator)
 

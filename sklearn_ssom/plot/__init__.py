@@ -5,6 +5,7 @@ from ._hmm import HMMDisplay, StatePathDisplay
 from ._maps import ComponentPlanesDisplay, MapDisplay
 from ._merge_path import MergePathDisplay
 from ._network import NetworkDisplay
+from ._regimes import RegimeDisplay
 from ._series import AlignmentDisplay, EnvelopeDisplay
 
 __all__ = [
@@ -15,6 +16,7 @@ __all__ = [
     "MapDisplay",
     "MergePathDisplay",
     "NetworkDisplay",
+    "RegimeDisplay",
     "StatePathDisplay",
     "plot_globe",
 ]

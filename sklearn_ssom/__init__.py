@@ -2,6 +2,8 @@
 
 from ._input.tokens import SequenceSet
 from .hmm._discrete import DiscreteHMM
+from .hmm._hierarchy.estimator import HHMMTopologyEstimator
+from .hmm._hierarchy.model import HierarchicalHMM
 from .soinn import SOINN
 from .som._sequence.clusterer import SequenceClusterer
 from .som._sequence.maps import FrequencyHMMSphericalSOM, HMMSphericalSOM
@@ -19,7 +21,9 @@ __all__ = [
     "DiscreteHMM",
     "FrequencyHMMSphericalSOM",
     "FuzzyEnvelopeClassifier",
+    "HHMMTopologyEstimator",
     "HMMSphericalSOM",
+    "HierarchicalHMM",
     "PlanarSOM",
     "SOINNDPClassifier",
     "SOMClassifier",

@@ -2,5 +2,6 @@
 
 from ._bundled import load_genomes, load_proteins
 from ._hmm_sequences import make_hmm_sequences
+from ._motif_sequences import make_motif_sequences
 
-__all__ = ["load_genomes", "load_proteins", "make_hmm_sequences"]
+__all__ = ["load_genomes", "load_proteins", "make_hmm_sequences", "make_motif_sequences"]

@@ -1,0 +1,238 @@
+"""The search for the motifs that give the data its shortest description."""
+
+import itertools
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from ..._input.sequences import Sequences
+from ..._work import progress
+from . import proposals
+from .lexicon import CONCENTRATIONS, Lexicon, Parse, Sample, log_evidence
+from .motifs import MAX_LENGTH, MIN_LENGTH, Detour, Motif
+from .proposals import Proposal
+
+FIRST_STAGE, GROWTH = 5_000, 4
+PIECE_LENGTH = 500
+MAX_ROUNDS, PATIENCE = 30, 2
+# Up to this many motifs, every removal is put to the test; beyond, a guess comes first.
+FEW_MOTIFS = 24
+# Edges times symbols that each allowed submodel adds to the budget: about a tenth of a second.
+WORK_PER_SUBMODEL = 4e8
+# A variant must share this many symbols with its motif.
+MIN_SHARED = 4
+
+
+@dataclass
+class Search:
+    """Rounds of proposals and pruning on one sample."""
+
+    sample: Sample
+    min_count: float
+    max_motifs: int
+    budget: float
+    rng: np.random.Generator
+    tried: set[Motif] = field(default_factory=set)
+
+    @property
+    def is_spent(self) -> bool:
+        return self.sample.work > self.budget
+
+    def improve(self, lexicon: Lexicon, max_rounds: int = MAX_ROUNDS) -> tuple[Lexicon, float]:
+        """Return the best lexicon that the rounds reach, and its cost."""
+        cost, n_idle = lexicon.cost(self.sample), 0
+        for number in range(max_rounds):
+            if n_idle == PATIENCE or self.is_spent:
+                break
+            parse = lexicon.parse(self.sample, self.rng)
+            trial = _with_stickiness(lexicon, parse)
+            new = self._propose(trial, parse)
+            n_idle += 1
+            if not new and trial is lexicon:
+                continue
+            trial = trial.with_motifs(trial.in_use() | new).step(self.sample, 4)
+            trial = self._drop_rare(trial).step(self.sample)
+            trial = self.prune(trial, longest_first=number % 2 == 0)
+            trial = self._drop_rare(trial).step(self.sample, 2)
+            trial_cost = trial.cost(self.sample)
+            if trial_cost < cost:
+                n_idle *= set(trial.motifs) == set(lexicon.motifs)
+                lexicon, cost = trial, trial_cost
+        return lexicon, cost
+
+    def _propose(self, lexicon: Lexicon, parse: Parse) -> dict[Motif, float]:
+        n_motifs, new = len(lexicon.motifs), {}
+
+        def take(candidates: Iterable[Proposal], limit: int) -> None:
+            fresh = {
+                Motif(tokens): uses
+                for tokens, uses in candidates
+                if MIN_LENGTH <= len(tokens) <= MAX_LENGTH
+            }
+            known = set(lexicon.motifs) | (self.tried if n_motifs > FEW_MOTIFS else set())
+            for motif in itertools.islice((m for m in fresh if m not in known), limit):
+                new[motif] = max(fresh[motif], self.min_count)
+
+        n_seeds = max(8, n_motifs // 2)
+        take(proposals.seeds(lexicon, self.sample, parse, self.min_count, n_seeds), n_seeds)
+        take(proposals.repairs(lexicon, self.sample, parse), 24)
+        take(proposals.parts(lexicon), 8)
+        self.tried.update(new)
+        return new
+
+    def _drop_rare(self, lexicon: Lexicon) -> Lexicon:
+        return lexicon.with_motifs(lexicon.in_use(self.min_count - 0.5))
+
+    def prune(
+        self, lexicon: Lexicon, longest_first: bool = True, thorough: bool = False
+    ) -> Lexicon:
+        """Remove the motifs that do not pay for themselves, and any beyond the limit."""
+        sample, motifs = self.sample, lexicon.motifs
+        by_guess = len(motifs) > FEW_MOTIFS and not thorough
+        order = np.argsort(lexicon.uses[1:], kind="stable").tolist()
+        if longest_first:
+            order.sort(key=lambda k: -len(motifs[k].tokens))
+        cost, worth = lexicon.cost(sample), {}
+        for k in order:
+            trial, loss = lexicon.without(k)
+            sample.work += 1e6
+            price = lexicon.motif_cost(motifs[k], len(sample))
+            worth[motifs[k]] = loss - price
+            if self.is_spent or (by_guess and loss > 2 * price):
+                if self.is_spent and loss < price / 2:
+                    lexicon = trial
+                continue
+            trial_cost = trial.cost(sample)
+            if not by_guess and 0 <= trial_cost - cost < lexicon.uses[k + 1] / 2:
+                trial = trial.step(sample, 2)
+                trial_cost = trial.cost(sample)
+            worth[motifs[k]] = trial_cost - cost
+            if trial_cost < cost:
+                lexicon, cost = trial, trial_cost
+        uses = lexicon.in_use()
+        best = set(sorted(uses, key=lambda motif: -worth[motif])[: self.max_motifs])
+        return lexicon.with_motifs({motif: uses[motif] for motif in uses if motif in best})
+
+    def fold_variants(self, lexicon: Lexicon) -> Lexicon:
+        """Make a motif that differs from another in one place a detour through that one."""
+        cost, uses = lexicon.cost(self.sample), lexicon.in_use()
+        for variant in sorted(uses, key=lambda motif: (-len(motif.tokens), uses[motif])):
+            uses = lexicon.in_use()
+            if variant not in uses or self.is_spent:
+                continue
+            for host in sorted(uses, key=lambda motif: -uses[motif]):
+                merged = _merged(host, variant, uses[variant] / _main_uses(host, uses[host]))
+                if merged is None:
+                    continue
+                rest = {motif: uses[motif] for motif in uses if motif not in (host, variant)}
+                trial = lexicon.with_motifs(rest | {merged: uses[host] + uses[variant]})
+                trial = trial.step(self.sample)
+                trial_cost = trial.cost(self.sample)
+                if trial_cost < cost:
+                    lexicon, cost = trial, trial_cost
+                    break
+        return lexicon
+
+
+def _main_uses(motif: Motif, uses: float) -> float:
+    return uses / (1 + sum(detour.odds for detour in motif.detours))
+
+
+def _merged(host: Motif, variant: Motif, odds: float) -> Motif | None:
+    """The host with a detour that spells the variant, if they share at least half."""
+    if host == variant or variant.detours or odds > 5:
+        return None
+    detour = Detour.between(host.tokens, variant.tokens, odds)
+    n_shared = len(variant.tokens) - len(detour.tokens)
+    longest = max(len(host.tokens), len(variant.tokens))
+    if detour.first == detour.stop or n_shared < MIN_SHARED:
+        return None
+    if 2 * n_shared < longest + bool(detour.tokens) or (detour.tokens and odds > 1):
+        return None
+    return Motif(host.tokens, (*host.detours, detour))
+
+
+def _with_stickiness(lexicon: Lexicon, parse: Parse) -> Lexicon:
+    """Let motifs stick if they follow themselves clearly more often than chance."""
+    if not lexicon.has_memory or lexicon.stickiness:
+        return lexicon
+    units = parse.units
+    is_motif = units[:-1] > 0
+    expected = (np.bincount(units) / len(units))[units[:-1][is_motif]].sum()
+    excess = (units[:-1] == units[1:])[is_motif].sum() - expected
+    if excess < max(4 * np.sqrt(expected + 1), 0.1 * is_motif.sum()):
+        return lexicon
+    return lexicon.changed(stickiness=min(excess / (is_motif.sum() - expected), 0.99))
+
+
+def _chain_cost(sample: Sample) -> float:
+    """The description length under a first-order Markov chain."""
+    known = sample.symbols < sample.n_symbols
+    keys = sample.previous[known].astype(np.int64) * sample.n_symbols + sample.symbols[known]
+    pairs, counts = np.unique(keys, return_counts=True)
+    shares, rows = sample.frequencies[pairs % sample.n_symbols], np.bincount(sample.previous[known])
+    return -max(log_evidence(counts, mass * shares, rows, mass) for mass in CONCENTRATIONS)
+
+
+def find_motifs(
+    sequences: Sequences,
+    frequencies: np.ndarray,
+    min_count: float,
+    max_motifs: int,
+    max_symbols: int,
+    rng: np.random.Generator,
+    verbose: bool,
+) -> tuple[Lexicon, bool]:
+    """Search ever larger samples. Also return whether the search ended within its budget."""
+    pieces, _ = sequences.excerpt(1.0 * (sequences.n_known > 0), max_symbols, PIECE_LENGTH, rng)
+    sizes = [FIRST_STAGE]
+    while 1.5 * sizes[-1] < len(pieces.symbols):
+        sizes.append(GROWTH * sizes[-1])
+    sizes[-1] = len(pieces.symbols)
+
+    budget = WORK_PER_SUBMODEL * max(max_motifs, 50)
+    search = lexicon = None
+    is_complete = True
+    for size in progress(sizes, "Motif search", verbose):
+        if search is not None:
+            budget -= search.sample.work
+            # A stage is worth starting only if it can afford a few rounds.
+            if len(lexicon.graph.sources) * size * (60 + 3 * len(lexicon.motifs)) > budget:
+                is_complete = False
+                break
+        sample = Sample(pieces[: int(np.searchsorted(pieces.string_starts, size))], frequencies)
+        search = Search(sample, min_count, max_motifs, 0.8 * budget, rng)
+        if lexicon is None or not lexicon.motifs:
+            lexicon = _from_nothing(search)
+        else:
+            lexicon = search.prune(lexicon.step(sample, 2)).step(sample)
+            lexicon = search.improve(lexicon)[0]
+    assert search is not None and lexicon is not None
+    is_complete &= not search.is_spent
+
+    sample = search.sample
+    search.budget = sample.work + 0.25 * WORK_PER_SUBMODEL * max(max_motifs, 50)
+    lexicon = search.prune(search.fold_variants(lexicon), thorough=True).step(sample, 2)
+    empty = Lexicon.empty(sample, has_memory=True)
+    if lexicon.cost(sample) >= min(empty.cost(sample), _chain_cost(sample)):
+        return empty, is_complete
+    return lexicon, is_complete
+
+
+def _from_nothing(search: Search) -> Lexicon:
+    """Search with a plain background and, if the symbols form a chain, with that; keep the best.
+
+    A chain hides the first steps towards motifs that lie back to back, and without one its
+    frequent paths pass for motifs.
+    """
+    sample = search.sample
+    chained = Lexicon.empty(sample, has_memory=True)
+    first = replace(search, budget=search.budget / 4, tried=set())
+    plain = first.improve(Lexicon.empty(sample, has_memory=False))[0]
+    if plain.motifs:
+        plain = search.prune(plain.changed(has_memory=True).step(sample, 2)).step(sample)
+    results = [search.improve(plain if plain.motifs else chained)]
+    if plain.motifs and chained.background.is_markov:
+        results.append(search.improve(chained))
+    return min(results, key=lambda result: result[1])[0]

@@ -1,0 +1,56 @@
+"""The estimated hierarchy as plain data, and as text."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from .levels import Rule
+from .motifs import Tokens
+
+Node = dict[str, Any]
+
+
+def build_tree(
+    rules: list[Rule], places: np.ndarray, counts: np.ndarray, alphabet: np.ndarray
+) -> list[Node]:
+    """The nodes that the root calls, commonest first. A shared motif is one shared dict."""
+    nodes: dict[int, Node] = {}
+
+    def parts(tokens: Tokens) -> list[Any]:
+        return [nodes[-token] if token < 0 else alphabet.item(token) for token in tokens]
+
+    for index in range(len(rules), 0, -1):
+        symbols, spelling, _ = rules[index - 1]
+        nodes[index] = {
+            "motif": tuple(parts(symbols)),
+            "level": int(places[index, 0]),
+            "index": int(places[index, 1]),
+            "count": int(counts[index]),
+            "parts": parts(spelling.tokens),
+            "children": [nodes[-token] for token in spelling.tokens if token < 0],
+            "variants": [
+                {"start": first, "stop": stop, "parts": parts(tokens), "share": odds / (1 + odds)}
+                for first, stop, tokens, odds in spelling.detours
+            ],
+        }
+    top = [nodes[index] for index, rule in enumerate(rules, 1) if rule.uses]
+    return sorted(top, key=lambda node: -node["count"])
+
+
+def _text(parts: Any) -> str:
+    symbols = [s for part in parts for s in (part["motif"] if isinstance(part, dict) else [part])]
+    are_letters = all(isinstance(symbol, str) and len(symbol) == 1 for symbol in symbols)
+    return ("" if are_letters else " ").join(map(str, symbols))
+
+
+def tree_lines(nodes: list[Node], indent: str = "") -> Iterator[str]:
+    for position, node in enumerate(nodes, 1):
+        notes = [f"x{node['count']}"]
+        for variant in node["variants"]:
+            main = _text(node["parts"][variant["start"] : variant["stop"]])
+            change = f"{_text(variant['parts'])} for" if variant["parts"] else "without"
+            notes.append(f"{variant['share']:.0%} {change} {main}")
+        is_last = position == len(nodes)
+        yield f"{indent}{'`' if is_last else '|'}-- {_text(node['motif'])}  ({'; '.join(notes)})"
+        yield from tree_lines(node["children"], indent + ("    " if is_last else "|   "))

@@ -10,7 +10,7 @@ from setuptools import Extension, setup
 MSVC = sys.platform == "win32"
 X86 = platform.machine().lower() in {"x86_64", "amd64"}
 
-# A file named after an instruction set is built for it, and only on x86 with GCC or Clang.
+# A file whose name ends in an instruction set is built for it, and only on x86 with GCC or Clang.
 INSTRUCTION_SETS = {
     "avx2": ["-mavx2", "-mfma"],
     "avx512": ["-mavx512f", "-mavx512dq", "-mavx512vl", "-mavx512bw", "-mfma"],
@@ -23,10 +23,10 @@ extensions = [
     Extension(
         f"sklearn_ssom._kernels.{source.stem}",
         [source.as_posix()],
-        extra_compile_args=OPTIMISE + INSTRUCTION_SETS.get(source.stem, []),
+        extra_compile_args=OPTIMISE + INSTRUCTION_SETS.get(source.stem.split("_")[-1], []),
     )
     for source in sorted(Path("sklearn_ssom/_kernels").glob("*.pyx"))
-    if source.stem not in INSTRUCTION_SETS or (X86 and not MSVC)
+    if source.stem.split("_")[-1] not in INSTRUCTION_SETS or (X86 and not MSVC)
 ]
 
 setup(

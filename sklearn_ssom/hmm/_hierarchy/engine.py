@@ -6,12 +6,18 @@ edges out of it start a string and the edges into it end one.
 
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from ..._input.sequences import expand_ranges, starts_of
-from ..._kernels.hierarchy import NARROW_LANES, WIDE_LANES, Trellis
+from ..._kernels import simd
+
+# AVX-512 was no faster than AVX2 here.
+if TYPE_CHECKING or simd.__name__.endswith("baseline"):
+    from ..._kernels import hierarchy as kernels
+else:
+    from ..._kernels import hierarchy_avx2 as kernels
 
 BLOCK_BYTES = 2**22
 
@@ -49,8 +55,8 @@ class Lanes:
     def __init__(self, codes: np.ndarray, lengths: np.ndarray, separator: int) -> None:
         order = np.argsort(-lengths, kind="stable")
         spans = lengths[order] + 1
-        # Wide lanes take about twice as long a step, so a lone long string goes narrow.
-        width = WIDE_LANES if spans.sum() > 4 * spans[0] else NARROW_LANES
+        # More streams than this would mostly idle while the longest string runs.
+        width = min(kernels.WIDE_LANES, math.ceil(spans.sum() / spans[0]))
         grid = np.zeros((-(-len(spans) // width), width), dtype=np.int64)
         grid.flat[: len(spans)] = spans
         stops = grid.cumsum(axis=0)
@@ -90,12 +96,13 @@ class _Pass:
     def __init__(self, graph: Graph, lanes: Lanes, best: bool, revisit: bool = True) -> None:
         n_steps, width = lanes.codes.shape
         n_nodes = len(graph.offsets) - 1
-        size = max(BLOCK_BYTES // (8 * n_nodes * width), math.isqrt(n_steps) * revisit, 1)
-        self.rows = np.empty((min(size, n_steps) + 1, n_nodes, width))
+        n_lanes = kernels.NARROW_LANES if width <= kernels.NARROW_LANES else kernels.WIDE_LANES
+        size = max(BLOCK_BYTES // (8 * n_nodes * n_lanes), math.isqrt(n_steps) * revisit, 1)
+        self.rows = np.empty((min(size, n_steps) + 1, n_nodes, n_lanes))
         scales = np.ones((n_steps + 1, width))
-        self.trellis, self.best = Trellis(graph, lanes.codes, self.rows, scales), best
+        self.trellis, self.best = kernels.Trellis(graph, lanes.codes, self.rows, scales), best
         self.blocks = []
-        row = np.zeros((n_nodes, width))
+        row = np.zeros((n_nodes, n_lanes))
         row[0] = 1
         for first in range(0, n_steps, size):
             stop = min(first + size, n_steps)
@@ -123,7 +130,7 @@ def log_likelihoods(graph: Graph, lanes: Lanes) -> np.ndarray:
 def expected_counts(graph: Graph, lanes: Lanes, occupancy: bool = False) -> Counts:
     """Forward-backward. The counts mean nothing if a string is impossible."""
     run = _Pass(graph, lanes, best=False)
-    flows = np.zeros((len(graph.sources), NARROW_LANES))
+    flows = np.zeros((len(graph.sources), kernels.NARROW_LANES))
     emissions = np.zeros_like(graph.emissions)
     visits = np.zeros((lanes.n_strings, len(graph.columns))) if occupancy else None
     for first, stop in run.blocks_backwards():

@@ -68,7 +68,7 @@ class HHMMTopologyEstimator(
         The hierarchy in the notation of :class:`HierarchicalHMM`. The last item, 1, stands for the
         background. ``model_`` also has states for insertions, and ties a shared motif's copies.
     tree_ : list of dict
-        The motifs that the root calls, commonest first. Each has its ``motif``, ``level``,
+        The motifs that the root calls, by the symbols they cover. Each has its ``motif``, ``level``,
         ``index`` in that level, ``count`` in the training data, ``parts`` (symbols and nodes, in
         order), ``children`` (the nodes alone) and ``variants``: dicts whose ``parts`` replace
         ``start:stop`` of the node's in a ``share`` of its uses.

@@ -1,19 +1,19 @@
-"""Nesting: finding the shorter motifs that spell longer ones.
-
-Motifs are ``str`` here, a character for each symbol code, for the sake of fast substring search.
-"""
+"""Nesting: finding the shorter motifs that spell longer ones, all held as ``str``."""
 
 import math
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from .motifs import MIN_LENGTH, Detour, Motif, Tokens
+from .motifs import MIN_LENGTH, Detour, Motif, Tokens, as_text
 
 MAX_CANDIDATES = 300
 N_RETESTED = 12
 STRING_COST = 3.0
+# Nats that nesting must save in all, so that one chance overlap does not make a level.
+NESTING_COST = 8.0
 
 
 class Rule(NamedTuple):
@@ -22,10 +22,6 @@ class Rule(NamedTuple):
     symbols: Tokens
     spelling: Motif
     uses: float  # by the root
-
-
-def _text(tokens: Tokens) -> str:
-    return "".join(map(chr, tokens))
 
 
 def _split(text: str, words: list[str]) -> list[str]:
@@ -74,7 +70,7 @@ class _Dictionary:
     def __init__(self, frequencies: np.ndarray) -> None:
         self.symbol_costs = (-np.log(frequencies)).tolist()
         self.spelt: dict[tuple[str, ...], tuple[int, int, float]] = {}
-        self.inside: dict[str, list[str]] = {}
+        self.inside: dict[str, Sequence[str]] = {}
 
     def consider(self, words: list[str]) -> None:
         self.inside = {text: [w for w in words if w in text and w != text] for text in words}
@@ -99,7 +95,7 @@ class _Dictionary:
 
 
 def _shared_words(texts: list[str], frequencies: np.ndarray, limit: int) -> set[str]:
-    """Add, remove and swap words while the cost falls."""
+    """Add, remove and swap words while the cost falls. Empty if nesting does not pay."""
     dictionary, candidates = _Dictionary(frequencies), _candidates(texts)
     dictionary.consider(texts + candidates)
     chosen = set(texts)
@@ -128,19 +124,21 @@ def _shared_words(texts: list[str], frequencies: np.ndarray, limit: int) -> set[
         if not moves or moves[0][0] >= cost - 1e-9:
             break
         cost, chosen = moves[0][0], chosen ^ moves[0][1]
-    return chosen
+    dictionary.inside = dict.fromkeys(texts, ())
+    return chosen if cost + NESTING_COST < dictionary.cost(set(texts)) else set()
 
 
 def nest(uses: dict[Motif, float], frequencies: np.ndarray, limit: int) -> list[Rule]:
     """At most ``limit`` rules for these motifs and their shared parts. Rule k is submodel k + 1."""
     if not uses:
         return []
-    motifs = {_text(motif.tokens): motif for motif in uses}
-    words = sorted(_shared_words(list(motifs), frequencies, limit), key=lambda w: (-len(w), w))
+    motifs = {as_text(motif.tokens): motif for motif in uses}
+    shared = _shared_words(list(motifs), frequencies, limit)
+    words = sorted(shared | motifs.keys(), key=lambda word: (-len(word), word))
     calls = {word: -index for index, word in enumerate(words, 1)}
 
     def spell(text: str, parent: str) -> Tokens:
-        pieces = _split(text, [word for word in words if len(word) < len(parent)])
+        pieces = _split(text, [word for word in shared if len(word) < len(parent)])
         return tuple(calls.get(piece) or ord(piece) for piece in pieces)
 
     rules = []
@@ -148,7 +146,7 @@ def nest(uses: dict[Motif, float], frequencies: np.ndarray, limit: int) -> list[
         symbols, main = tuple(map(ord, word)), spell(word, word)
         motif = motifs.get(word, Motif(symbols))
         detours = (
-            Detour.between(main, spell(_text(detour.applied_to(symbols)), word), detour.odds)
+            Detour.between(main, spell(as_text(detour.applied_to(symbols)), word), detour.odds)
             for detour in motif.detours
         )
         spelling = Motif(main, tuple(d for d in detours if d.first < d.stop))

@@ -72,6 +72,11 @@ class Chain(NamedTuple):
     events: np.ndarray  # (n_edges, 6): deletions, insertions, repeats; then chances not taken
 
 
+def as_text(symbols: Tokens) -> str:
+    """A character for each symbol, for the sake of fast substring search."""
+    return "".join(map(chr, symbols))
+
+
 def common_prefix(a: Tokens, b: Tokens) -> int:
     pairs = enumerate(zip(a, b, strict=False))
     return next((i for i, (x, y) in pairs if x != y), min(len(a), len(b)))

@@ -16,7 +16,12 @@ MAX_FLANK = 40
 
 
 def seeds(
-    lexicon: Lexicon, sample: Sample, parse: Parse, min_count: float, n_seeds: int
+    lexicon: Lexicon,
+    sample: Sample,
+    parse: Parse,
+    min_count: float,
+    least_gain: float,
+    n_seeds: int,
 ) -> Iterator[Proposal]:
     """Runs of units that are more frequent than the lexicon explains."""
     n_symbols, symbols = sample.n_symbols, sample.symbols[parse.starts]
@@ -47,7 +52,7 @@ def seeds(
         log_expected = np.log(len(tokens)) + log_chances[firsts]
         excess = np.log(counts) - log_expected
         gains = counts * (excess - 1) + np.exp(log_expected) + log_chances[firsts]
-        good = np.flatnonzero((counts >= min_count) & (excess > 0) & (gains > 0))
+        good = np.flatnonzero((counts >= min_count) & (excess > 0) & (gains > least_gain))
         for gram in good[np.argsort(-gains[good])[: 8 * n_seeds]]:
             found.append((gains[gram], size, places[grams == gram]))
         keep = counts[grams] >= min_count

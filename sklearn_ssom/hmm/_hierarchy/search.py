@@ -1,7 +1,7 @@
 """The search for the motifs that give the data its shortest description."""
 
 import itertools
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -10,18 +10,20 @@ from ..._input.sequences import Sequences
 from ..._work import progress
 from . import proposals
 from .lexicon import CONCENTRATIONS, Lexicon, Parse, Sample, log_evidence
-from .motifs import MAX_LENGTH, MIN_LENGTH, Detour, Motif
+from .motifs import MAX_LENGTH, MIN_LENGTH, Detour, Motif, as_text
 from .proposals import Proposal
 
 FIRST_STAGE, GROWTH = 5_000, 4
+LARGE_SAMPLE = 30_000
 PIECE_LENGTH = 500
-MAX_ROUNDS, PATIENCE = 30, 2
+MAX_ROUNDS, PATIENCE = 30, 3
 # Up to this many motifs, every removal is put to the test; beyond, a guess comes first.
 FEW_MOTIFS = 24
 # Edges times symbols that each allowed submodel adds to the budget: about a tenth of a second.
 WORK_PER_SUBMODEL = 4e8
 # A variant must share this many symbols with its motif.
 MIN_SHARED = 4
+MAX_SKIPS, SKIP_ODDS = 8, 0.1
 
 
 @dataclass
@@ -39,11 +41,16 @@ class Search:
     def is_spent(self) -> bool:
         return self.sample.work > self.budget
 
-    def improve(self, lexicon: Lexicon, max_rounds: int = MAX_ROUNDS) -> tuple[Lexicon, float]:
+    @property
+    def is_large(self) -> bool:
+        """Whether a pass is dear, and smaller samples have already settled the common motifs."""
+        return len(self.sample) > LARGE_SAMPLE
+
+    def improve(self, lexicon: Lexicon) -> tuple[Lexicon, float]:
         """Return the best lexicon that the rounds reach, and its cost."""
         cost, n_idle = lexicon.cost(self.sample), 0
-        for number in range(max_rounds):
-            if n_idle == PATIENCE or self.is_spent:
+        for number in range(MAX_ROUNDS):
+            if n_idle == (1 if self.is_large else PATIENCE) or self.is_spent:
                 break
             parse = lexicon.parse(self.sample, self.rng)
             trial = _with_stickiness(lexicon, parse)
@@ -51,33 +58,42 @@ class Search:
             n_idle += 1
             if not new and trial is lexicon:
                 continue
-            trial = trial.with_motifs(trial.in_use() | new).step(self.sample, 4)
+            before = lexicon.in_use()
+            uses = before | new
+            if n_idle == PATIENCE:
+                # EM seldom takes uses from a motif that is nearly as good as its rival.
+                uses |= {m: self.min_count / 10 for m in before if _has_rival(m, new)}
+            trial = trial.with_motifs(uses).step(self.sample, 4)
             trial = self._drop_rare(trial).step(self.sample)
-            trial = self.prune(trial, longest_first=number % 2 == 0)
+            safe = {m for m, uses in trial.in_use().items() if uses > 0.8 * before.get(m, np.inf)}
+            trial = self.prune(trial, safe, longest_first=number % 2 == 0)
             trial = self._drop_rare(trial).step(self.sample, 2)
             trial_cost = trial.cost(self.sample)
             if trial_cost < cost:
-                n_idle *= set(trial.motifs) == set(lexicon.motifs)
+                if set(trial.motifs) != set(lexicon.motifs):
+                    n_idle = 0
                 lexicon, cost = trial, trial_cost
         return lexicon, cost
 
     def _propose(self, lexicon: Lexicon, parse: Parse) -> dict[Motif, float]:
         n_motifs, new = len(lexicon.motifs), {}
 
-        def take(candidates: Iterable[Proposal], limit: int) -> None:
+        def take(candidates: Iterable[Proposal], limit: int, may_retry: bool) -> None:
             fresh = {
                 Motif(tokens): uses
                 for tokens, uses in candidates
                 if MIN_LENGTH <= len(tokens) <= MAX_LENGTH
             }
-            known = set(lexicon.motifs) | (self.tried if n_motifs > FEW_MOTIFS else set())
+            known = set(lexicon.motifs) | (set() if may_retry else self.tried)
             for motif in itertools.islice((m for m in fresh if m not in known), limit):
                 new[motif] = max(fresh[motif], self.min_count)
 
-        n_seeds = max(8, n_motifs // 2)
-        take(proposals.seeds(lexicon, self.sample, parse, self.min_count, n_seeds), n_seeds)
-        take(proposals.repairs(lexicon, self.sample, parse), 24)
-        take(proposals.parts(lexicon), 8)
+        n_seeds, are_few = max(8, n_motifs // 2), n_motifs <= FEW_MOTIFS
+        least_gain = np.log(len(self.sample)) / 2 if self.is_large else 0
+        seeds = proposals.seeds(lexicon, self.sample, parse, self.min_count, least_gain, n_seeds)
+        take(seeds, n_seeds, are_few)
+        take(proposals.repairs(lexicon, self.sample, parse), 24, are_few)
+        take(proposals.parts(lexicon), 8, are_few and not self.is_large)
         self.tried.update(new)
         return new
 
@@ -85,34 +101,57 @@ class Search:
         return lexicon.with_motifs(lexicon.in_use(self.min_count - 0.5))
 
     def prune(
-        self, lexicon: Lexicon, longest_first: bool = True, thorough: bool = False
+        self,
+        lexicon: Lexicon,
+        safe: Container[Motif] = (),
+        longest_first: bool = True,
+        thorough: bool = False,
     ) -> Lexicon:
         """Remove the motifs that do not pay for themselves, and any beyond the limit."""
         sample, motifs = self.sample, lexicon.motifs
         by_guess = len(motifs) > FEW_MOTIFS and not thorough
+        # The guess can be far too high, since it ignores the motif's neighbours.
+        margin = 2 if by_guess else 20 if self.is_large else np.inf
         order = np.argsort(lexicon.uses[1:], kind="stable").tolist()
         if longest_first:
             order.sort(key=lambda k: -len(motifs[k].tokens))
         cost, worth = lexicon.cost(sample), {}
         for k in order:
+            if motifs[k] in safe and len(motifs) <= self.max_motifs:
+                continue
             trial, loss = lexicon.without(k)
             sample.work += 1e6
             price = lexicon.motif_cost(motifs[k], len(sample))
             worth[motifs[k]] = loss - price
-            if self.is_spent or (by_guess and loss > 2 * price):
+            if self.is_spent or loss > margin * price:
                 if self.is_spent and loss < price / 2:
                     lexicon = trial
                 continue
             trial_cost = trial.cost(sample)
-            if not by_guess and 0 <= trial_cost - cost < lexicon.uses[k + 1] / 2:
+            if not by_guess and 0 <= trial_cost - cost < min(lexicon.uses[k + 1] / 2, 10 * price):
                 trial = trial.step(sample, 2)
                 trial_cost = trial.cost(sample)
             worth[motifs[k]] = trial_cost - cost
             if trial_cost < cost:
                 lexicon, cost = trial, trial_cost
         uses = lexicon.in_use()
-        best = set(sorted(uses, key=lambda motif: -worth[motif])[: self.max_motifs])
+        best = set(sorted(uses, key=lambda motif: -worth.get(motif, 0))[: self.max_motifs])
         return lexicon.with_motifs({motif: uses[motif] for motif in uses if motif in best})
+
+    def allow_skips(self, lexicon: Lexicon) -> Lexicon:
+        """Try whether motifs that also occur inside others are those others with parts left out."""
+        uses = lexicon.in_use()
+        spans = {host: _inner_spans(host, uses) for host in uses}
+        if self.is_spent or not any(spans.values()):
+            return lexicon
+        skipping = {}
+        for host, inner in spans.items():
+            new = [span for span in inner if (*span, ()) not in {d[:3] for d in host.detours}]
+            detours = host.detours + tuple(Detour(*span, (), SKIP_ODDS) for span in new)
+            skipping[Motif(host.tokens, detours)] = uses[host]
+        trial = lexicon.with_motifs(skipping).step(self.sample, 8)
+        trial = self.prune(self._drop_rare(trial), longest_first=False).step(self.sample, 2)
+        return trial if trial.cost(self.sample) < lexicon.cost(self.sample) else lexicon
 
     def fold_variants(self, lexicon: Lexicon) -> Lexicon:
         """Make a motif that differs from another in one place a detour through that one."""
@@ -133,6 +172,24 @@ class Search:
                     lexicon, cost = trial, trial_cost
                     break
         return lexicon
+
+
+def _has_rival(motif: Motif, others: Iterable[Motif]) -> bool:
+    """Whether one of the others is a part of the motif, or the motif with one more symbol."""
+    text = as_text(motif.tokens)
+    rivals = (as_text(other.tokens) for other in others)
+    return any(rival in text or text in (rival[1:], rival[:-1]) for rival in rivals)
+
+
+def _inner_spans(host: Motif, motifs: Iterable[Motif]) -> list[tuple[int, int]]:
+    """Where motifs of at most half its length occur in the host."""
+    words = {motif.tokens for motif in motifs if 2 * len(motif.tokens) <= len(host.tokens)}
+    return [
+        (first, first + length)
+        for length in sorted(set(map(len, words)))
+        for first in range(len(host.tokens) - length + 1)
+        if host.tokens[first : first + length] in words
+    ][:MAX_SKIPS]
 
 
 def _main_uses(motif: Motif, uses: float) -> float:
@@ -194,26 +251,28 @@ def find_motifs(
     budget = WORK_PER_SUBMODEL * max(max_motifs, 50)
     search = lexicon = None
     is_complete = True
+    tried: set[Motif] = set()
     for size in progress(sizes, "Motif search", verbose):
         if search is not None:
             budget -= search.sample.work
             # A stage is worth starting only if it can afford a few rounds.
-            if len(lexicon.graph.sources) * size * (60 + 3 * len(lexicon.motifs)) > budget:
+            if len(lexicon.graph.sources) * size * (30 + len(lexicon.motifs)) > budget:
                 is_complete = False
                 break
         sample = Sample(pieces[: int(np.searchsorted(pieces.string_starts, size))], frequencies)
-        search = Search(sample, min_count, max_motifs, 0.8 * budget, rng)
+        search = Search(sample, min_count, max_motifs, 0.8 * budget, rng, tried)
         if lexicon is None or not lexicon.motifs:
             lexicon = _from_nothing(search)
         else:
-            lexicon = search.prune(lexicon.step(sample, 2)).step(sample)
+            lexicon = search.prune(lexicon.step(sample, 2))
             lexicon = search.improve(lexicon)[0]
     assert search is not None and lexicon is not None
     is_complete &= not search.is_spent
 
     sample = search.sample
     search.budget = sample.work + 0.25 * WORK_PER_SUBMODEL * max(max_motifs, 50)
-    lexicon = search.prune(search.fold_variants(lexicon), thorough=True).step(sample, 2)
+    lexicon = search.allow_skips(search.fold_variants(lexicon))
+    lexicon = search.prune(lexicon, thorough=True).step(sample, 2)
     empty = Lexicon.empty(sample, has_memory=True)
     if lexicon.cost(sample) >= min(empty.cost(sample), _chain_cost(sample)):
         return empty, is_complete

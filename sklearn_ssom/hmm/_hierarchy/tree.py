@@ -14,7 +14,7 @@ Node = dict[str, Any]
 def build_tree(
     rules: list[Rule], places: np.ndarray, counts: np.ndarray, alphabet: np.ndarray
 ) -> list[Node]:
-    """The nodes that the root calls, commonest first. A shared motif is one shared dict."""
+    """The nodes that the root calls, by the symbols they cover. A shared motif is one shared dict."""
     nodes: dict[int, Node] = {}
 
     def parts(tokens: Tokens) -> list[Any]:
@@ -35,7 +35,7 @@ def build_tree(
             ],
         }
     top = [nodes[index] for index, rule in enumerate(rules, 1) if rule.uses]
-    return sorted(top, key=lambda node: -node["count"])
+    return sorted(top, key=lambda node: -node["count"] * len(node["motif"]))
 
 
 def _text(parts: Any) -> str:

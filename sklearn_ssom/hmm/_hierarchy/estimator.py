@@ -12,7 +12,7 @@ from ..._input.sequences import Sequences
 from ..._parameters import integer, number, one_of
 from .._scoring import count_unigrams, symbol_frequencies
 from . import dotplot
-from .assembly import assemble, nested_lists
+from .assembly import assemble, fitted_priors, nested_lists
 from .levels import Rule, nest
 from .lexicon import Lexicon, Sample
 from .model import HierarchicalHMM
@@ -129,7 +129,7 @@ class HHMMTopologyEstimator(
             )
         rng, unigrams = make_generator(self.random_state), count_unigrams(sequences)
         rules, lexicon = self._find_rules(sequences, symbol_frequencies(unigrams), rng)
-        submodels, priors = assemble(rules, lexicon)
+        submodels = assemble(rules, lexicon)
         self.topology_ = nested_lists(rules)
 
         model = HierarchicalHMM(self.topology_, n_iter=self.n_iter, tol=self.tol)
@@ -138,7 +138,7 @@ class HHMMTopologyEstimator(
         model._unigram_counts_ = unigrams
         budget = int(TRAINING_WORK / Flattened(submodels).n_edges)
         pieces, _ = sequences.excerpt(1.0 * (sequences.n_known > 0), budget, TRAINING_PIECE, rng)
-        model._train(submodels, priors, pieces)
+        model._train(submodels, fitted_priors(submodels, pieces, self.n_jobs), pieces)
         self.model_, self.n_iter_ = model, model.n_iter_
 
         levels = heights(submodels)[1:].tolist()

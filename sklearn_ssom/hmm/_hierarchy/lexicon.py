@@ -141,6 +141,7 @@ class Lexicon:
     frequencies: np.ndarray
     has_memory: bool = False  # whether the background may be a chain, and motifs may stick
     stickiness: float = 0.0
+    hazards: tuple[float, ...] = ()  # of a motif after each length of gap, for the final model
     ready_layout: Layout | None = field(default=None, repr=False)
 
     @classmethod

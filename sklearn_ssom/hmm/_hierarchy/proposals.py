@@ -136,7 +136,7 @@ def _edits(
         consensus += [int(extra.argmax())] * bool(extra.max() > 0.4)
     yield tuple(consensus)
 
-    low = np.median(matches) - 2 * np.sqrt(0.15 / n_uses)
+    low = np.median(matches) - max(2 * np.sqrt(0.15 / n_uses), 0.08)
     pairs = (matches[:-1] + matches[1:]) / 2
     for column in {0, len(tokens) - 1, int(matches.argmin())}:
         if matches[column] < low:

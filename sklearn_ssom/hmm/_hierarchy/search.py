@@ -5,6 +5,7 @@ from collections.abc import Container, Iterable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+from scipy.special import betaln
 
 from ..._input.sequences import Sequences
 from ..._work import progress
@@ -23,6 +24,7 @@ FEW_MOTIFS = 24
 WORK_PER_SUBMODEL = 4e8
 # A variant must share this many symbols with its motif.
 MIN_SHARED = 4
+MAX_GAP = 12
 MAX_SKIPS, SKIP_ODDS = 8, 0.1
 
 
@@ -223,6 +225,18 @@ def _with_stickiness(lexicon: Lexicon, parse: Parse) -> Lexicon:
     return lexicon.changed(stickiness=min(excess / (is_motif.sum() - expected), 0.99))
 
 
+def _gap_hazards(parse: Parse) -> tuple[float, ...]:
+    """The chance of a motif after each length of gap; empty if it may as well be constant."""
+    gaps = np.diff(np.flatnonzero(parse.units)) - 1
+    ended = np.bincount(np.minimum(gaps, MAX_GAP), minlength=MAX_GAP + 1)
+    went_on = len(gaps) - ended.cumsum()
+    went_on[-1] = np.maximum(gaps - MAX_GAP, 0).sum()
+    constant = betaln(ended.sum() + 1, went_on.sum() + 1)
+    if betaln(ended + 1, went_on + 1).sum() < constant + 5:
+        return ()
+    return tuple((ended + 0.5) / (ended + went_on + 1))
+
+
 def _chain_cost(sample: Sample) -> float:
     """The description length under a first-order Markov chain."""
     known = sample.symbols < sample.n_symbols
@@ -276,7 +290,7 @@ def find_motifs(
     empty = Lexicon.empty(sample, has_memory=True)
     if lexicon.cost(sample) >= min(empty.cost(sample), _chain_cost(sample)):
         return empty, is_complete
-    return lexicon, is_complete
+    return lexicon.changed(hazards=_gap_hazards(lexicon.parse(sample, rng))), is_complete
 
 
 def _from_nothing(search: Search) -> Lexicon:
@@ -287,6 +301,8 @@ def _from_nothing(search: Search) -> Lexicon:
     """
     sample = search.sample
     chained = Lexicon.empty(sample, has_memory=True)
+    if search.is_large:
+        return search.improve(chained)[0]
     first = replace(search, budget=search.budget / 4, tried=set())
     plain = first.improve(Lexicon.empty(sample, has_memory=False))[0]
     if plain.motifs:

@@ -42,7 +42,7 @@ def deal(sequences: Sequences, n_states: int) -> list[Lanes]:
     ]
 
 
-def _total_counts(
+def total_counts(
     graph: Graph, chunks: list[Lanes], n_jobs: int | None
 ) -> tuple[float, np.ndarray, np.ndarray]:
     total, edges, emissions = 0.0, np.zeros(1), np.zeros(1)
@@ -72,7 +72,7 @@ def train(
     ]
     history: list[float] = []
     for _ in iterations:
-        total, *counts = _total_counts(flattened.graph(submodels), chunks, n_jobs)
+        total, *counts = total_counts(flattened.graph(submodels), chunks, n_jobs)
         if total == -np.inf:
             raise ValueError(
                 "The model cannot produce every sample of X, so it cannot be trained on them; "

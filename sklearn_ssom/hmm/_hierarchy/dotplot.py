@@ -15,6 +15,8 @@ from .motifs import Detour, Motif, Tokens
 
 MAX_SYMBOLS = 1_000
 MAX_DEPTH = 50
+# Cells of dot plots that the recursion may fill: some seconds.
+MAX_WORK = 2e9
 MIN_LENGTH = 2
 
 
@@ -28,8 +30,8 @@ def similarity(a: Tokens, b: Tokens) -> float:
     """The share of matches among the operations of a cheapest edit script."""
     from rapidfuzz.distance import Levenshtein
 
-    edits = Levenshtein.editops(a, b).as_list()
-    return 1 - len(edits) / (len(a) + sum(kind == "insert" for kind, _, _ in edits))
+    edits = Levenshtein.editops(a, b)
+    return 1 - len(edits) / (len(a) + sum(edit.tag == "insert" for edit in edits))
 
 
 def soft_frequency(members: list[Tokens]) -> float:
@@ -81,20 +83,27 @@ def frequent_sets(strings: list[Tokens], threshold: float, longest: int) -> Iter
         for shift in sorted(range(-reach, reach + 1), key=abs):
             first = stop - len(pattern) + shift
             if first >= 0 and owners[first] == owners[stop - 1] and available[first:stop].all():
+                if text[first:stop] == pattern:
+                    return first, stop
                 value = similarity(pattern, text[first:stop])
                 if value > best:
                     best, span = value, (first, stop)
         return span
 
     for length in range(longest, MIN_LENGTH - 1, -1):
+        shortest, tried = length - int(slack * length), set()
         for first in np.flatnonzero(owners[: len(text) - length + 1] == owners[length - 1 :]):
             if not is_free[first : first + length].all():
                 continue
             pattern, spans = text[first : first + length], [(int(first), int(first) + length)]
+            if pattern in tried:
+                continue
+            tried.add(pattern)
             available = is_free.copy()
             available[first : first + length] = False
             for stop in np.flatnonzero(np.unpackbits(lines[length - 1][first])).tolist():
-                if available[stop - 1] and (span := copy_of(pattern, stop, available)):
+                has_room = stop >= shortest and available[stop - shortest : stop].all()
+                if has_room and (span := copy_of(pattern, stop, available)):
                     spans.append(span)
                     available[slice(*span)] = False
             members = [text[slice(*span)] for span in spans]
@@ -105,8 +114,8 @@ def frequent_sets(strings: list[Tokens], threshold: float, longest: int) -> Iter
                     yield FrequentSet(members, spans, frequency)
 
 
-def find_rules(sequences: Sequences, threshold: float, limit: int) -> list[Rule]:
-    """At most ``limit`` rules, from the top down. Rule k is submodel k + 1."""
+def find_rules(sequences: Sequences, threshold: float, limit: int) -> tuple[list[Rule], bool]:
+    """At most ``limit`` rules, from the top down, and whether no limit cut the recursion short."""
     if len(sequences.symbols) > MAX_SYMBOLS:
         raise ValueError(
             f'algorithm="dotplot" takes at most {MAX_SYMBOLS:,} symbols, and X has '
@@ -116,19 +125,22 @@ def find_rules(sequences: Sequences, threshold: float, limit: int) -> list[Rule]
     bounds = itertools.pairwise(sequences.string_starts.tolist())
     strings = [tuple(codes[first:stop]) for first, stop in bounds if first < stop]
     sets = list(itertools.islice(frequent_sets(strings, threshold, MAX_SYMBOLS), limit))
-    n_top, rules = len(sets), []
+    rules: list[Rule] = []
+    n_top, work, is_complete = len(sets), 0, True
     pending = deque((found, 1) for found in sets)
     while pending:
         found, depth = pending.popleft()
         pattern = found.members[0]
-        room = limit - len(sets) if depth < MAX_DEPTH else 0
+        work += sum(map(len, found.members)) ** 2 * len(pattern)
+        room = limit - len(sets) if depth < MAX_DEPTH and work < MAX_WORK else 0
+        is_complete &= room > 0
         inner = frequent_sets(found.members, found.frequency, len(pattern) - 1)
         children = dict(enumerate(itertools.islice(inner, room), len(sets) + 1))
         sets += children.values()
         pending += ((child, depth + 1) for child in children.values())
         uses = len(found.members) if len(rules) < n_top else 0
         rules.append(Rule(pattern, _spelling(pattern, children), uses))
-    return rules
+    return rules, is_complete
 
 
 def _spelling(pattern: Tokens, children: dict[int, FrequentSet]) -> Motif:

@@ -68,7 +68,7 @@ class HHMMTopologyEstimator(
         The hierarchy in the notation of :class:`HierarchicalHMM`. The last item, 1, stands for the
         background. ``model_`` also has states for insertions, and ties a shared motif's copies.
     tree_ : list of dict
-        The motifs that the root calls, by the symbols they cover. Each has its ``motif``, ``level``,
+        The motifs that the root calls, widest coverage first. Each has its ``motif``, ``level``,
         ``index`` in that level, ``count`` in the training data, ``parts`` (symbols and nodes, in
         order), ``children`` (the nodes alone) and ``variants``: dicts whose ``parts`` replace
         ``start:stop`` of the node's in a ``share`` of its uses.
@@ -77,7 +77,7 @@ class HHMMTopologyEstimator(
         The level and index of the motif behind each of ``model_.submodels_``, and so behind each
         column of ``transform``. The first row, for the root and its background, is -1.
     converged_ : bool
-        False if the budget of work ended the search.
+        False if a limit on its work ended the search.
     n_iter_ : int
     alphabet_ : ndarray of shape (n_symbols,)
     """
@@ -158,8 +158,7 @@ class HHMMTopologyEstimator(
         """The submodels, and a lexicon that gives their background and rates of edits."""
         limits = self.min_count, self.max_submodels
         if self.algorithm == "dotplot":
-            rules = dotplot.find_rules(sequences, *limits)
-            self.converged_ = len(rules) < self.max_submodels
+            rules, self.converged_ = dotplot.find_rules(sequences, *limits)
             filled = sequences.excerpt(np.ones(len(sequences)), dotplot.MAX_SYMBOLS, None, rng)[0]
             return rules, Lexicon.empty(Sample(filled, frequencies), has_memory=False)
         lexicon, self.converged_ = find_motifs(

@@ -45,12 +45,14 @@ def _split(text: str, words: list[str]) -> list[str]:
 
 def _candidates(texts: list[str]) -> list[str]:
     """Repeats that cannot grow at either end, and those less an end symbol; the likeliest first."""
-    joined = [ord(c) if c else -k for k, text in enumerate(texts, 1) for c in ("", *text)] + [None]
+    # Each text follows a negative separator of its own.
+    joined = [ord(c) if c else -k for k, text in enumerate([*texts, ""], 1) for c in ("", *text)]
     groups: defaultdict[str, list[int]] = defaultdict(list)
     for place, code in enumerate(joined):
-        if code is not None and code >= 0:
+        if code >= 0:
             groups[chr(code)].append(place)
-    pending, promise = list(groups.items()), {}
+    pending = list(groups.items())
+    promise: dict[str, int] = {}
     while pending:
         text, places = pending.pop()
         longer = defaultdict(list)

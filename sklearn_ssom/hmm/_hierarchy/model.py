@@ -141,7 +141,7 @@ class HierarchicalHMM(SequenceReader, ClassNamePrefixFeaturesOutMixin, Transform
             isinstance(submodel, dict) for submodel in submodels
         ):
             raise ValueError("submodels must be a list of dicts, the root first.")
-        shapes = [np.shape(submodel.get("emissionprob")) for submodel in submodels]
+        shapes = [np.shape(submodel.get("emissionprob", ())) for submodel in submodels]
         widths = [shape[1] for shape in shapes if len(shape) == 2]
         if not widths:
             raise ValueError("No submodel has an emissionprob of shape (n_states, n_symbols).")

@@ -207,6 +207,10 @@ def _merged(host: Motif, variant: Motif, odds: float) -> Motif | None:
     longest = max(len(host.tokens), len(variant.tokens))
     if detour.first == detour.stop or n_shared < MIN_SHARED:
         return None
+    # A common beginning or ending is a motif in its own right.
+    is_affix = not detour.tokens and (detour.first == 0 or detour.stop == len(host.tokens))
+    if is_affix and odds > 1.5:
+        return None
     if 2 * n_shared < longest + bool(detour.tokens) or (detour.tokens and odds > 1):
         return None
     return Motif(host.tokens, (*host.detours, detour))
@@ -262,12 +266,12 @@ def find_motifs(
         sizes.append(GROWTH * sizes[-1])
     sizes[-1] = len(pieces.symbols)
 
-    budget = WORK_PER_SUBMODEL * max(max_motifs, 50)
+    allowance = budget = WORK_PER_SUBMODEL * max(max_motifs, 25)
     search = lexicon = None
     is_complete = True
     tried: set[Motif] = set()
     for size in progress(sizes, "Motif search", verbose):
-        if search is not None:
+        if search is not None and lexicon is not None:
             budget -= search.sample.work
             # A stage is worth starting only if it can afford a few rounds.
             if len(lexicon.graph.sources) * size * (30 + len(lexicon.motifs)) > budget:
@@ -284,7 +288,7 @@ def find_motifs(
     is_complete &= not search.is_spent
 
     sample = search.sample
-    search.budget = sample.work + 0.25 * WORK_PER_SUBMODEL * max(max_motifs, 50)
+    search.budget = sample.work + allowance / 4
     lexicon = search.allow_skips(search.fold_variants(lexicon))
     lexicon = search.prune(lexicon, thorough=True).step(sample, 2)
     empty = Lexicon.empty(sample, has_memory=True)

@@ -14,7 +14,7 @@ Node = dict[str, Any]
 def build_tree(
     rules: list[Rule], places: np.ndarray, counts: np.ndarray, alphabet: np.ndarray
 ) -> list[Node]:
-    """The nodes that the root calls, by the symbols they cover. A shared motif is one shared dict."""
+    """The nodes that the root calls, widest coverage first. A shared motif is one shared dict."""
     nodes: dict[int, Node] = {}
 
     def parts(tokens: Tokens) -> list[Any]:

@@ -37,7 +37,7 @@ def run() -> Iterator[str]:
         rows.append([f"{n_samples:,} x {length:,}", ours, peak / 1e6, *ratios])
     yield table(
         f"Topology and training, and times as fast as {N_ITERATIONS} iterations of hmmlearn, "
-        f"whose time is scaled from {PEER_SYMBOLS:,} symbols",
+        f"whose time is scaled from {PEER_SYMBOLS:,} symbols. Ours is slowed by tracemalloc",
         ["data", "seconds", "MB allocated", *(f"vs {n} states" for n in sizes)],
         rows,
     )

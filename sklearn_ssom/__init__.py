@@ -2,6 +2,8 @@
 
 from ._input.tokens import SequenceSet
 from .hmm._discrete import DiscreteHMM
+from .hmm._hierarchy.estimator import HHMMTopologyEstimator
+from .hmm._hierarchy.model import HierarchicalHMM
 from .soinn import SOINN
 from .som._causal.estimator import CausalSOM
 from .som._causal.summary import RegimeSummary
@@ -22,7 +24,9 @@ __all__ = [
     "DiscreteHMM",
     "FrequencyHMMSphericalSOM",
     "FuzzyEnvelopeClassifier",
+    "HHMMTopologyEstimator",
     "HMMSphericalSOM",
+    "HierarchicalHMM",
     "PlanarSOM",
     "RegimeSummary",
     "SOINNDPClassifier",

@@ -17,7 +17,7 @@ from sklearn.mixture import GaussianMixture
 
 from sklearn_ssom import SequenceClusterer
 from sklearn_ssom.datasets import load_genomes
-from sklearn_ssom.plot import plot_globe
+from sklearn_ssom.plot import MapDisplay, plot_globe
 from sklearn_ssom.preprocessing import FrequencyVectorizer
 
 X, organisms = load_genomes(window=3000)
@@ -45,6 +45,10 @@ for name, labels in results.items():
 # What sets each group apart.
 for summary in model.describe(X, n_top=3):
     print(summary)
+
+# %%
+# The whole sphere, flat.
+MapDisplay.from_estimator(model, X, labels=organisms)
 
 # %%
 # Drag the globe to turn it. Mountains stand between groups.

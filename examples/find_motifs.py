@@ -10,8 +10,11 @@ pieces of the Alu element, which the assembly marks as repeats by writing them i
 import re
 from pydoc_data.topics import topics
 
+import matplotlib.pyplot as plt
+
 from sklearn_ssom import HHMMTopologyEstimator
 from sklearn_ssom.datasets import load_genomes
+from sklearn_ssom.plot import HierarchyDisplay, SegmentationDisplay
 
 words = re.findall("[a-z]+", topics["execmodel"].lower())
 text = "".join(words)[:3000]
@@ -21,15 +24,13 @@ print(
     f"{len(text):,} letters: {len(motifs)} motifs in {model.n_levels_} levels; "
     f"{len(motifs & set(words))} are words of the text"
 )
-print(model.format_tree(max_motifs=12))
+HierarchyDisplay.from_estimator(model, max_rows=14)
 
 # %%
 # Segment the letters that follow, which the model has not seen.
 unseen = "".join(words)[3000:3240]
-(found,) = model.segment([unseen])
-for start, stop in found[found["depth"] == 1][["start", "stop"]][::-1]:
-    unseen = f"{unseen[:start]}[{unseen[start:stop]}]{unseen[stop:]}"
-print(f"\n{unseen}\n")
+SegmentationDisplay.from_estimator(model, [unseen[k : k + 80] for k in range(0, 240, 80)])
+plt.show()
 
 # %%
 # The estimator folds case, so it cannot see the assembly's marks.

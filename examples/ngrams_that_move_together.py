@@ -10,10 +10,12 @@ habits at once, and the two kinds of visitor differ in which habits those are. T
 just as much, but each on its own.
 """
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 
 from sklearn_ssom import CausalSOM, SequenceClusterer
+from sklearn_ssom.plot import RegimeDisplay
 from sklearn_ssom.preprocessing import FrequencyVectorizer
 
 HABITS = [("search", "view"), ("cart", "pay"), ("help", "chat"), ("review", "share")]
@@ -47,5 +49,8 @@ for group in np.unique(groups):
     kind = pd.Series(kinds[members]).mode()[0]
     print(f"Group {group}: {members.sum()} visits, {np.mean(kinds[members] == kind):.0%} {kind}")
     print("  planted:", " ~ ".join(" ".join(HABITS[habit]) for habit in KINDS[kind][1]))
-    for regime in CausalSOM(random_state=0).fit(frequencies[members]).regimes_:
+    som = CausalSOM(random_state=0).fit(frequencies[members])
+    for regime in som.regimes_:
         print("  found:  ", regime)
+    RegimeDisplay.from_estimator(som).ax_.set_title(f"Group {group}")
+plt.show()

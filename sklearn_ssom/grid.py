@@ -114,6 +114,8 @@ class Grid(ABC):
         rows = np.ascontiguousarray(values, dtype=np.float64)
         smoothed = np.tile(math.exp(-MAX_DEPTH) * rows.sum(axis=0), (len(targets), 1))
         points, periods, diameter = self.geometry()
+        if len(points) != 3 or periods.shape != (2,):
+            raise ValueError("The grid's coordinates or extent have the wrong shape.")
         origins = points.take(sources, axis=1)
         depth = 10.0 if len(sources) > 128 else MAX_DEPTH
         chords, members = (np.empty(len(sources) + 3, dtype) for dtype in (np.float32, np.int32))

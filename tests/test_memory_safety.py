@@ -22,7 +22,7 @@ SAMPLES = {
 
 def answers_or_raises(model, X, errors):
     """Each method gives an answer for every sample, or one of these errors."""
-    for method in set(OUTPUTS) & set(dir(model)):
+    for method in (method for method in OUTPUTS if hasattr(model, method)):
         try:
             answer = getattr(model, method)(X)
         except errors:

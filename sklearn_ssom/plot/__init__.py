@@ -1,6 +1,7 @@
 """The globe, on plotly, and static figures, on matplotlib. Both need the ``plot`` extra."""
 
 from ._globe import plot_globe
+from ._hierarchy import HierarchyDisplay, SegmentationDisplay
 from ._hmm import HMMDisplay, StatePathDisplay
 from ._maps import ComponentPlanesDisplay, MapDisplay
 from ._merge_path import MergePathDisplay
@@ -13,10 +14,12 @@ __all__ = [
     "ComponentPlanesDisplay",
     "EnvelopeDisplay",
     "HMMDisplay",
+    "HierarchyDisplay",
     "MapDisplay",
     "MergePathDisplay",
     "NetworkDisplay",
     "RegimeDisplay",
+    "SegmentationDisplay",
     "StatePathDisplay",
     "plot_globe",
 ]

@@ -7,7 +7,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..hmm._discrete import DiscreteHMM
 from ._display import Display, name_ticks, require
-from ._strips import StripDisplay, read_strips
+from ._strips import StripDisplay, by_string, read_strips
 
 MAX_SYMBOLS = 30
 MAX_PRINTED_COLUMNS = 24
@@ -104,6 +104,5 @@ class StatePathDisplay(StripDisplay):
         require(estimator, DiscreteHMM)
         X = list(X) if hasattr(X, "__next__") else X
         strips = read_strips(estimator, X, names)
-        paths = estimator.decode(X, algorithm)[1]
-        rows = [row for path in paths for row in (path if isinstance(path, list) else [path])]
+        rows = by_string(estimator.decode(X, algorithm)[1])
         return cls(strips, rows, [f"state {k}" for k in range(estimator.n_states_)]).plot(ax)

@@ -118,9 +118,10 @@ class Scene:
         if hasattr(model, "node_proba_"):
             return Layer("classes", model.node_proba_.argmax(axis=1), [*map(str, model.classes_)])
         if hasattr(model, "masks_"):
-            masks, codes = np.unique(model.masks_, axis=0, return_inverse=True)
-            names = [", ".join(np.array(self.feature_names)[mask > 0]) or "none" for mask in masks]
-            return Layer("causal masks", codes.ravel(), names)
+            masks = np.zeros((len(model.regimes_), model.masks_.shape[1]), dtype=bool)
+            masks[model.node_regimes_] = model.masks_
+            names = [", ".join(np.array(self.feature_names)[mask]) or "none" for mask in masks]
+            return Layer("causal masks", model.node_regimes_, names)
         if hasattr(model, "node_labels_"):
             return Layer("clusters", model.node_labels_, _cluster_names(model.n_clusters_))
         return None

@@ -42,10 +42,21 @@ def read_strips(model: Any, X: Any, names: Any) -> Strips:
     return Strips([str(names[owner]) for owner in sequences.string_owners], symbols, lengths)
 
 
-class StripDisplay(Display):
-    """``rows`` holds, for each step of each strip, an index into ``categories``, or -1."""
+def by_string(answers: Any) -> list[np.ndarray]:
+    """A model's answers for samples, with those for a set taken apart."""
+    return [row for answer in answers for row in (answer if isinstance(answer, list) else [answer])]
 
-    def __init__(self, strips: Strips, rows: list[np.ndarray], categories: list[str]) -> None:
+
+class StripDisplay(Display):
+    """``rows`` holds, for each step of each strip, an index into ``categories``, or -1.
+
+    ``starts`` are the strips and steps at which a line parts one occurrence from the next.
+    """
+
+    def __init__(
+        self, strips: Strips, rows: list[np.ndarray], categories: list[str], starts: Any = ()
+    ) -> None:
+        self.starts = starts
         self.strips = strips
         self.rows = rows
         self.categories = categories
@@ -71,12 +82,15 @@ class StripDisplay(Display):
         )
         if len(codes) <= 2 * MAX_PRINTED_STRIPS:
             ax.hlines(np.arange(1, len(codes)) - 0.5, -0.5, length - 0.5, "white", linewidth=4)
+        if len(self.starts) and length <= 3 * MAX_LETTERS:
+            strips, steps = np.transpose(self.starts)
+            ax.vlines(steps - 0.5, strips - 0.5, strips + 0.5, "white", linewidth=1)
         for strip, symbols in enumerate(self.strips.symbols or []):
             for step, symbol in enumerate(symbols):
                 ax.text(step, strip, literal(symbol), ha="center", va="center", fontsize="small")
         name_ticks(ax.yaxis, self.strips.names)
         ax.locator_params("x", integer=True)
         ax.set(xlabel="position", ylabel="sample", frame_on=False)
-        shown = np.unique(codes[codes >= 0]).tolist()
-        if 0 < len(shown) <= MAX_LEGEND_ENTRIES:
+        shown = np.unique(codes[codes >= 0])[:MAX_LEGEND_ENTRIES].tolist()
+        if shown:
             add_legend(ax, swatches(shown, PALENESS), [self.categories[code] for code in shown])

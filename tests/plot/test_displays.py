@@ -10,14 +10,18 @@ from sklearn.exceptions import NotFittedError
 
 from sklearn_ssom import (
     SOINN,
+    CausalSOM,
     DiscreteHMM,
     FuzzyEnvelopeClassifier,
+    HHMMTopologyEstimator,
+    HierarchicalHMM,
     PlanarSOM,
     SOINNDPClassifier,
     SOMClusterer,
     SphericalSOM,
     plot,
 )
+from sklearn_ssom.datasets import make_causal_mixture, make_motif_sequences
 from sklearn_ssom.grid import GeodesicGrid
 from sklearn_ssom.plot._canvas import HammerCanvas
 
@@ -165,6 +169,39 @@ def test_the_network_shows_every_node_under_the_users_names():
     first = model.nodes_[model.node_labels_ == 0]
     np.testing.assert_allclose(display.nodes_[0].get_offsets(), first[:, ::-1])
     assert display.ax_.get_xlabel() == "north"
+
+
+def test_the_tree_and_the_segmentation_show_the_motifs():
+    X = make_motif_sequences("h3", random_state=0)[0]
+    model = HHMMTopologyEstimator(random_state=0).fit(X)
+    motifs = {"".join(motif) for level in model.motifs_ for motif in level}
+    labels = [text.get_text() for text in plot.HierarchyDisplay.from_estimator(model).labels_]
+    assert {label.split()[0] for label in labels[1:]} == motifs
+    short = plot.HierarchyDisplay.from_estimator(model, max_rows=2)
+    assert short.labels_[-1].get_text().endswith("more")
+
+    display = plot.SegmentationDisplay.from_estimator(model, X[:1])
+    (found,), codes = model.segment(X[:1]), display.image_.get_array()[0]
+    for start, stop, level, motif, _ in found[found["depth"] == 1]:
+        names = {display.categories[code] for code in codes[start:stop]}
+        assert names == {"".join(model.motifs_[level][motif])}
+
+
+def test_a_topology_written_by_hand_is_drawn(clustered):
+    model = HierarchicalHMM([2, [1, 3]], n_iter=2, n_init=1).fit(clustered[1])
+    labels = [text.get_text() for text in plot.HierarchyDisplay.from_estimator(model).labels_]
+    assert labels[:3] == ["root", "submodel 1: 2 emitting states", "submodel 2"]
+    display = plot.SegmentationDisplay.from_estimator(model, clustered[1][:3], depth=2)
+    assert set(display.categories) <= {"submodel 1", "submodel 3", "submodel 4"}
+
+
+def test_regimes_show_their_pairs_under_the_users_names():
+    X = pd.DataFrame(make_causal_mixture(model=1, random_state=0)[0][:, :3], columns=[*"abc"])
+    model = CausalSOM(42, random_state=0).fit(X)
+    display = plot.RegimeDisplay.from_estimator(model)
+    assert "a ~ b" in shown_text(display)
+    assert display.bars_[0][0].get_width() == model.regimes_[0].pairs[0][2]
+    assert "a, b" in shown_text(plot.MapDisplay.from_estimator(model, X, color="groups"))
 
 
 def test_the_wrong_model_is_named():

@@ -151,7 +151,7 @@ class MergePath:
         stale = np.flatnonzero(abs(members - fitted_to).sum(axis=0) > STALE_SHARE * sizes)
         tables, log_likelihoods = mixture.tables.copy(), mixture.log_likelihoods.copy()
         if len(stale):
-            is_new = ~fitted_to[:, stale].any(axis=0)
+            is_new = fitted_to[:, stale].sum(axis=0) == 0
             tables[stale] = self._polish(tables[stale], members.T[stale], is_new)
             log_likelihoods[:, stale] = self._score(tables[stale], members.T[stale])
             fitted_to[:, stale] = members[:, stale]

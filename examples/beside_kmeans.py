@@ -19,6 +19,7 @@ from sklearn.preprocessing import FunctionTransformer, scale
 
 import sklearn_ssom as ssom
 from sklearn_ssom.datasets import load_proteins, make_causal_mixture, make_hmm_sequences
+from sklearn_ssom.plot import NetworkDisplay
 from sklearn_ssom.preprocessing import FrequencyVectorizer
 
 SEED = {"random_state": 0}
@@ -75,7 +76,9 @@ methods = named(
     ssom.SOMClassifier(**SEED),
 )
 compare("Wine", scale(wine), cultivars, methods)
-compare("Two moons", *make_moons(1000, noise=0.06, **SEED), named(ssom.SOINN(**SEED)))
+moons, soinn = make_moons(1000, noise=0.06, **SEED), ssom.SOINN(**SEED)
+compare("Two moons", *moons, named(soinn))
+NetworkDisplay.from_estimator(soinn, moons[0])
 
 X, masks = make_causal_mixture(1500, model="three_hidden", **SEED)
 compare("Three kinds of dependence", X, masks.argmax(axis=1), named(ssom.CausalSOM(12, **SEED)))

@@ -6,10 +6,12 @@ Two classes of pulse differ in shape, and every series has its own length and ti
 warps a new series onto a template; the fuzzy classifier shows where it leaves an envelope.
 """
 
+import matplotlib.pyplot as plt
 import numpy as np
 from sklearn.model_selection import train_test_split
 
 from sklearn_ssom import FuzzyEnvelopeClassifier, SOINNDPClassifier
+from sklearn_ssom.plot import AlignmentDisplay, EnvelopeDisplay
 
 rng = np.random.default_rng(0)
 
@@ -37,8 +39,11 @@ template = warper.templates_[alignment.template]
 timesteps, states = alignment.path.T
 misfit = np.abs(X_test[0][timesteps] - template.mean[states, 0]).mean()
 print(f"A {warper.classes_[template.class_index]} template fits within {misfit:.2f} on average")
+AlignmentDisplay.from_estimator(warper, X_test)
 
 # %%
 # A membership of 1 marks a timestep outside a class's nearest envelope.
 for label, memberships in zip(fuzzy.classes_, fuzzy.memberships(X_test[:1])[0], strict=True):
     print(f"Outside the {label} envelope at timesteps {np.flatnonzero(memberships == 1)}")
+EnvelopeDisplay.from_estimator(fuzzy, X_test)
+plt.show()

@@ -36,7 +36,8 @@ for algorithm, n_epochs in [("batch", 12), ("online", 2)]:
 
 # %%
 # The path of the first 47 samples, which are the thesis's 61 days. Unrelated samples would be
-# 1.57 radians apart on average.
+# 1.57 radians apart on average. These overlap in time, so a random walk shows change points too:
+# they mark where the pattern of moves turned, not a change in the market.
 to_strings = make_pipeline(WindowSetTransformer(length=5), TrendSymbolizer(relative=True))
 quarter = to_strings.fit_transform(X[:47])
 figure, axes = plt.subplots(2, 2, figsize=(11, 7), layout="constrained")

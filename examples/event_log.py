@@ -31,7 +31,8 @@ log = pd.concat(visits).sample(frac=1, random_state=0)
 print(log[["user", "time", "event"]].head())
 
 # %%
-# One line turns the log into samples.
+# One line turns the log into samples. Times read from a file need ``pd.to_datetime`` first, or they
+# sort as text.
 sequences = log.sort_values("time").groupby("user")["event"].agg(list)
 model = SequenceClusterer(random_state=0).fit(sequences)
 print(pd.crosstab(log.groupby("user")["habit"].first(), model.labels_, colnames=["cluster"]))

@@ -1,6 +1,7 @@
 """The boundary at which sequence estimators take their input."""
 
 import functools
+import warnings
 from collections.abc import Hashable
 from typing import Any, ClassVar
 
@@ -16,14 +17,14 @@ from .alphabet import (
     observed_symbols,
     sort_symbols,
 )
-from .ambiguity import refuse_ambiguous
+from .ambiguity import ENOUGH_TOKENS, refuse_ambiguous
 from .mapped import BLOCK_SYMBOLS, MappedSequences
 from .sequences import Sequences
 from .tokens import Tokens, tokenize
 
 
 def _is_symbol_list(value: Any) -> bool:
-    listed = isinstance(value, list | tuple | range | set | frozenset | np.ndarray)
+    listed = isinstance(value, list | tuple | range | set | frozenset) or np.ndim(value) == 1
     return listed and all(isinstance(symbol, Hashable) for symbol in value)
 
 
@@ -48,7 +49,7 @@ class SequenceReader:
         """Learn ``alphabet_`` from ``X``, and return ``X`` coded in it."""
         tokens = tokenize(X)
         symbols = observed_symbols(tokens, self.missing_values)
-        guessing = isinstance(self.alphabet, str) and self.alphabet == "auto"
+        guessing = self._is_guessing()
         self.is_nucleotide_ = guessing and looks_like_nucleotides(tokens, symbols)
         if not symbols:
             raise ValueError("X holds no observed symbol: every sample is empty or all missing.")
@@ -64,12 +65,33 @@ class SequenceReader:
 
     def _read_more_training(self, X: Any) -> Sequences:
         """Code a later batch, whose new symbols join the end of ``alphabet_``."""
-        return self._encode_training(tokenize(X), self.alphabet_)
+        tokens = tokenize(X)
+        # A first batch may be too small to show all four bases.
+        if self._is_guessing() and set(self.alphabet_) <= set("ACGT"):
+            symbols = observed_symbols(tokens, self.missing_values)
+            self.is_nucleotide_ |= looks_like_nucleotides(tokens, symbols)
+        return self._encode_training(tokens, self.alphabet_)
+
+    def _is_guessing(self) -> bool:
+        return isinstance(self.alphabet, str) and self.alphabet == "auto"
 
     def _read(self, X: Any) -> Sequences:
         """Code ``X`` in the fitted alphabet."""
         tokens = tokenize(X)
-        return self._encode(tokens, *self._symbols(tokens))
+        symbols, gaps = self._symbols(tokens)
+        sequences = self._encode(tokens, symbols, gaps)
+        if (
+            len(sequences) >= ENOUGH_TOKENS
+            and sequences.n_unseen.sum() > 9 * sequences.n_known.sum()
+        ):
+            known = self.alphabet_.tolist()
+            unseen = sort_symbols(set(symbols.values()).difference(known))[0]
+            warnings.warn(
+                f"Nearly all symbols of X are new to the model, such as {unseen!r:.40}, so its "
+                f"answers mean little. It knows {known[:5]}; check the case, type and columns.",
+                stacklevel=2,
+            )
+        return sequences
 
     def _symbols(self, tokens: Tokens) -> tuple[dict[int, Any], list[int]]:
         symbols = observed_symbols(tokens, self.missing_values)

@@ -138,6 +138,8 @@ def as_samples(X: Any) -> list[Any] | np.ndarray:
         raise TypeError("A sparse matrix cannot hold sequences; pass a list or a dense array.")
     if isinstance(X, str | bytes | SequenceSet) or type(X).__name__ in {"Seq", "SeqRecord"}:
         raise ValueError("X is a single sample, but must be a list of samples; pass [X].")
+    if type(X).__name__.endswith("GroupBy"):
+        raise ValueError("X is a GroupBy; select the column of events and call .agg(list).")
     if isinstance(X, np.ma.MaskedArray):
         X = np.where(np.ma.getmaskarray(X), np.array(None), X.data)
     if hasattr(X, "__array__") and not _is_biopython(X):
@@ -155,7 +157,8 @@ def as_samples(X: Any) -> list[Any] | np.ndarray:
     else:
         samples = X
     if len(samples) == 0:
-        raise ValueError("X holds 0 samples; at least one is required.")
+        cure = " An iterator can be read only once; pass list(X)." * hasattr(X, "__next__")
+        raise ValueError(f"X holds 0 samples; at least one is required.{cure}")
     return samples
 
 

@@ -60,6 +60,8 @@ def make_hmm_sequences(
     models : list of DiscreteHMM
         Only if ``return_models`` is set.
     """
+    if np.shape(length) not in {(), (2,)}:
+        raise ValueError(f"length must be an integer or a pair of them; got {length!r}.")
     shortest, longest = np.broadcast_to(np.array(length, dtype=object), 2)
     sizes = {"n_samples": n_samples, "n_sources": n_sources, "n_states": n_states}
     for name, size in (sizes | {"n_symbols": n_symbols, "length": shortest}).items():

@@ -139,13 +139,15 @@ default="ergodic"
     ) -> Self:
         """Return a ready model with these probabilities.
 
-        ``alphabet`` names the columns of ``emissionprob``, by default 0, 1, 2, ... With
-        ``endprob``, row i of ``transmat`` and ``endprob[i]`` sum to one. If the alphabet is the
+        ``alphabet`` names the columns of ``emissionprob``; by default they are a DataFrame's
+        own, or 0, 1, 2, ... With ``endprob``,
+        row i of ``transmat`` and ``endprob[i]`` sum to one. If the alphabet is the
         four bases, input is read as nucleotides. ``score`` compares with equally likely symbols.
         """
         table = _checked_table(startprob, transmat, emissionprob, endprob)
         n_states, n_symbols = split(table).emissions.shape
-        symbols = as_alphabet(range(n_symbols) if alphabet is None else alphabet)
+        columns = getattr(emissionprob, "columns", range(n_symbols))
+        symbols = as_alphabet(columns if alphabet is None else alphabet)
         if len(symbols) != n_symbols:
             raise ValueError(
                 f"alphabet has {len(symbols)} symbols, but emissionprob has {n_symbols} columns."

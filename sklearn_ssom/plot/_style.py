@@ -6,7 +6,7 @@ from typing import Any
 # Okabe and Ito's colours, then some of Paul Tol's; both sets are made for colour-blind readers.
 CATEGORY_COLORS = (
     "#E69F00", "#0072B2", "#009E73", "#D55E00", "#CC79A7", "#56B4E9",
-    "#F0E442", "#332288", "#882255", "#999933", "#44AA99", "#000000",
+    "#F0E442", "#332288", "#882255", "#999933", "#44AA99", "#777777",
 )  # fmt: skip
 # It darkens steadily, so it needs no sense of hue; coloured samples stand out in its pale valleys.
 RELIEF_COLORS = ("#FFF8E0", "#E3EFCF", "#A9D5C3", "#5AA7B8", "#2B64A0", "#1B2A5C")

@@ -117,10 +117,11 @@ class TrendSymbolizer(_Symbolizer):
                 "Every series of X has one value (n_features=1), so it has no moves. Each row is "
                 "one series; cut a single long series into samples with cut_series."
             )
-        # Each threshold lies between two sizes, so that rounding cannot split equal moves.
+        # Each threshold lies beside a size, so that rounding cannot split equal moves. Tied moves
+        # are all steady or all not, whichever comes nearer the share.
         steady, steep = np.quantile(sizes, [self.steady_share, 1 - self.steep_share]) * (1 + 1e-6)
-        if steady >= sizes.max() and self.steady_share < 1:
-            steady = sizes.max() / 2  # all moves are of one size, so none is small
+        sides = steady * (1 - 2e-6), steady
+        steady = min(sides, key=lambda side: abs(np.mean(sizes <= side) - self.steady_share))
         self.steady_threshold_ = float(steady) if self.steady_share else 0.0
         self.steep_threshold_ = float(steep or sizes.max() or np.inf)
 

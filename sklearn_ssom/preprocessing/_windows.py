@@ -17,7 +17,8 @@ class WindowSetTransformer(SequenceColumnTransformer):
     Parameters
     ----------
     length : int, default=6
-        Items in a window. A shorter sequence is its own one window.
+        Items in a window. A shorter sequence is its own one window. A window that lies wholly in
+        a gap is left out.
     step : int, default=1
         Items between the starts of windows.
     max_windows : int, default=None
@@ -51,6 +52,9 @@ class WindowSetTransformer(SequenceColumnTransformer):
         starts = [np.arange(0, max(len(s) - self.length, 0) + 1, self.step) for s in strings]
         owners = np.repeat(np.arange(len(strings)), [len(row) for row in starts])
         places = np.column_stack([owners, np.concatenate([owners[:0], *starts])])
+        if any(map(_has_gaps, strings)):
+            windows = (strings[k][start : start + self.length] for k, start in places.tolist())
+            places = places[[not all(map(is_blank, window)) for window in windows]]
         if self.max_windows and len(places) > self.max_windows:
             places = places[np.linspace(0, len(places) - 1, self.max_windows).round().astype(int)]
         return SequenceSet(strings[k][start : start + self.length] for k, start in places.tolist())
@@ -59,6 +63,12 @@ class WindowSetTransformer(SequenceColumnTransformer):
         tags = super().__sklearn_tags__()
         tags.requires_fit = False
         return tags
+
+
+def _has_gaps(string: Any) -> bool:
+    if isinstance(string, np.ndarray) and string.dtype.kind in "iuf":
+        return bool(np.isnan(string).any())
+    return not isinstance(string, str) and any(map(is_blank, string))
 
 
 def _without_padding(string: Any) -> Any:
@@ -82,7 +92,8 @@ def cut_series(
     step : int, default=1
         Items between the starts of samples.
     horizon : int, default=1
-        How far past a sample's last item its target lies. Samples without one are left out.
+        How far past a sample's last item its target lies. Samples whose target would lie past the
+        end are left out; a missing target stays missing.
     targets : array-like as long as ``series``, default=None
         Where targets are read; by default in ``series`` itself. Pass dates with ``horizon=0`` to
         get the date on which each sample ends.

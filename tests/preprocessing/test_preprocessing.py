@@ -107,3 +107,12 @@ def test_a_pipeline_leads_from_prices_to_groups(output):
     )
     labels = make_pipeline(*steps).set_output(transform=output).fit_predict(moves.cumsum(axis=1))
     assert len(set(labels[:15])) == len(set(labels[15:])) == 1 and labels[0] != labels[-1]
+
+
+def test_tied_moves_keep_their_direction():
+    assert TrendSymbolizer(max_repeats=1).fit_transform([[0, 1, 2, 3, 2, 1, 0, 0, 2]]) == "UUUDDDSU"
+
+
+def test_a_window_inside_a_gap_is_left_out():
+    (windows,) = WindowSetTransformer(2).fit_transform([[1, None, None, 4, 5]])
+    assert list(windows) == [[1, None], [None, 4], [4, 5]]

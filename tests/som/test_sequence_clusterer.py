@@ -130,3 +130,15 @@ def test_grid_search_reaches_the_default_map_and_finds_the_count():
     search = GridSearchCV(SequenceClusterer(max_clusters=6, random_state=0), grid, cv=2).fit(X)
     assert search.best_params_["n_clusters"] == 3
     assert search.best_estimator_.som_.grid_.n_nodes == 12
+
+
+def test_short_click_paths_are_told_apart():
+    paths = [["login", "view", "pay"], ["help", "chat", "quit"]]
+    model = SequenceClusterer(random_state=0).fit(paths * 100)
+    assert model.n_clusters_ == len(set(model.labels_[: len(paths)])) == len(paths)
+
+
+@pytest.mark.parametrize("n_sources", [1, 3])
+def test_duplicated_rows_add_no_clusters(n_sources):
+    X = make_hmm_sequences(50 * n_sources, n_sources=n_sources, random_state=1)[0]
+    assert SequenceClusterer(random_state=0).fit(X * 5).n_clusters_ == n_sources

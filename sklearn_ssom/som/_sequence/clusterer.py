@@ -28,6 +28,7 @@ from ...hmm._scoring import gain_over_unigrams, per_symbol, symbol_frequencies
 from ...preprocessing import FrequencyVectorizer
 from .._map import reduce_block
 from .._wrapper import MapWrapper
+from .copies import independent_rows
 from .count import criterion
 from .maps import FrequencyHMMSphericalSOM, HMMSphericalSOM
 from .merge_path import MergePath, Mixture, cut_into_regions
@@ -135,6 +136,7 @@ class SequenceClusterer(
         rng = make_generator(som.random_state)
         n_kept = int(np.clip(PATH_SYMBOLS / sequences.lengths.mean(), *PATH_SAMPLES))
         rows = rng.permutation(np.flatnonzero(sequences.n_known))[:n_kept]
+        rows = rows[independent_rows(sequences[rows], symbol_frequencies(som._unigram_counts_))]
         with one_blas_thread, on_threads(som.n_jobs):
             for n_regions in sizes:
                 path = self._build_path(sequences[rows], som.labels_[rows], n_regions, rng)

@@ -4,13 +4,14 @@ import numpy as np
 from scipy.optimize import isotonic_regression
 from scipy.special import entr
 
-from .merge_path import Mixture
+from .merge_path import Mixture, sample_votes
 
 # A parameter counts half once this many observations bear on it; before that the prior holds it.
 HALF_COUNT = 100.0
 # The price of a parameter is this many times what one gains in needless splits, within bounds.
 NOISE_MARGIN, LOWEST_PRICE, AIC_PRICE = 2.0, 0.3, 1.0
 N_NEEDLESS_SPLITS = 7
+N_EARLY_SPLITS = 3
 PRICE_PER_CLUSTER = 2.0
 ENTROPY_WEIGHT = 0.4
 # Above this dispersion, the groups are taken not to be exact HMMs.
@@ -25,26 +26,27 @@ def criterion(path: list[Mixture], lengths: np.ndarray, background: np.ndarray) 
     It charges for each parameter that the data determine. AIC's price merges too far, so the price
     is read off the path itself, from the splits just beyond AIC's choice.
     """
-    losses = PRICE_PER_CLUSTER * np.arange(len(path)) - [mixture.total() for mixture in path]
+    votes = sample_votes(lengths)
+    losses = PRICE_PER_CLUSTER * np.arange(len(path)) - [mixture.total(votes) for mixture in path]
     sizes = np.array([_effective_parameters(mixture, lengths, background) for mixture in path])
-    needless = slice(int((losses + AIC_PRICE * sizes).argmin()), None)
+    strict = losses + AIC_PRICE * sizes
+
+    # Several imperfect fits of one source gain a little too, but cannot tell its samples apart.
+    early = int(strict[: N_EARLY_SPLITS + 1].argmin())
+    strict[0] -= sizes[0] / 2 + ENTROPY_WEIGHT * entr(path[early].memberships()).sum()
+    if strict[0] <= strict[early]:
+        # If the first splits find nothing, later ones gain only by learning samples by heart.
+        return np.append(strict[0], np.maximum(strict[1:], strict[early]))
+
+    needless = slice(int(strict.argmin()), None)
     gains = PRICE_PER_CLUSTER - np.diff(losses[needless])[:N_NEEDLESS_SPLITS]
     added = np.diff(sizes[needless])[:N_NEEDLESS_SPLITS]
     noise = np.median(gains) / max(added.mean(), 1e-3) if len(gains) else AIC_PRICE
-    penalties = np.clip(NOISE_MARGIN * noise, LOWEST_PRICE, AIC_PRICE) * sizes
-    values = losses + penalties
-    best = int(values.argmin())
-    if best == 0:
-        return values
-
-    # Several imperfect fits of one source gain a little too, but cannot tell its samples apart.
-    doubt = penalties[0] / 2 + ENTROPY_WEIGHT * entr(path[best].memberships()).sum()
-    finer = path[len(path) // 2 :]
-    dispersion = np.median([_dispersion(mixture, lengths) for mixture in finer])
-    if values[0] - doubt > values[best] and dispersion > OVERDISPERSED:
+    values = losses + np.clip(NOISE_MARGIN * noise, LOWEST_PRICE, AIC_PRICE) * sizes
+    best, finer = int(values.argmin()), path[len(path) // 2 :]
+    if best and np.median([_dispersion(mixture, lengths) for mixture in finer]) > OVERDISPERSED:
         price = sizes[best] / (best + 1) + PRICE_PER_CLUSTER
         return values + _elbow_surcharge(-np.diff(values), best, price) * np.arange(len(path))
-    values[0] -= doubt
     return values
 
 

@@ -23,6 +23,8 @@ def lasting_memory(
     """The information, in nats, that a state holds about the state in the far future."""
     for _ in range(N_STEPS):  # without the prior, which joins all states
         counts = np.full_like(table, 1e-9)
+        # A state in which sequences only ever end keeps its memory.
+        np.fill_diagonal(split(counts).transitions, 1e-2)
         simd.exact_pass(table, sequences, counts, weights)
         visits = split(counts).emissions.sum(axis=1)
         table = normalize(counts, final_state)

@@ -42,12 +42,21 @@ class Mixture(NamedTuple):
     def log_joint(self) -> np.ndarray:
         return self.log_likelihoods + np.log(self.weights)
 
-    def total(self) -> float:
-        return float(log_sum_exp(self.log_joint()).sum())
+    def total(self, votes: np.ndarray) -> float:
+        return float(votes @ log_sum_exp(self.log_joint()))
 
     def memberships(self) -> np.ndarray:
         log_joint = self.log_joint()
         return np.exp(np.maximum(log_joint - log_sum_exp(log_joint)[:, None], -30))
+
+
+def sample_votes(lengths: np.ndarray) -> np.ndarray:
+    """Each sample's weight in choosing merges and the count.
+
+    Real groups are not exact HMMs, so a very long sample says less than its length suggests. At full
+    weight, a few of them would keep their group split while larger groups are merged.
+    """
+    return np.sqrt(np.minimum(1, 1.5 * np.median(lengths) / lengths))
 
 
 def cut_into_regions(
@@ -86,6 +95,7 @@ class MergePath:
         prior = pseudo_counts(n_states, background, TRANSITION_PRIOR, emission_prior)
         self.trainer = Trainer(prior, background, final_state, rng)
         self.sequences, self.n_jobs = sequences, n_jobs
+        self.votes = sample_votes(sequences.n_known)
         self.blocks = [sequences[rows] for rows in weighted_chunks(sequences.lengths, 2**20)]
 
     def descend(self, regions: np.ndarray, parents: np.ndarray) -> Iterator[Mixture]:
@@ -160,7 +170,7 @@ class MergePath:
     def _merge(self, mixture: Mixture, fitted_to: np.ndarray) -> tuple[Mixture, np.ndarray]:
         """Really try the merges that look cheapest, and keep the one that loses least."""
         members = mixture.memberships()
-        pairs = _cheapest_pairs(members, mixture.log_likelihoods)
+        pairs = _cheapest_pairs(members * self.votes[:, None], mixture.log_likelihoods)
         unions = [members[:, pair].sum(axis=1) for pair in pairs]
         merged = np.array(
             [
@@ -179,7 +189,7 @@ class MergePath:
             )
             for trial, pair in enumerate(pairs)
         ]
-        best = int(np.argmax([trial.total() for trial in trials]))
+        best = int(np.argmax([trial.total(self.votes) for trial in trials]))
         # The new model counts as stale, so that it is polished once more.
         return trials[best], np.pad(np.delete(fitted_to, pairs[best], axis=1), [(0, 0), (0, 1)])
 

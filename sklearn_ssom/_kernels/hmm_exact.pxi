@@ -82,8 +82,10 @@ def exact_pass(
     cdef list owners = []
     cdef Pass work
     memset(&work, 0, sizeof(Pass))
-    work.table, work.period = &table[0, 0], 4
     probabilities = np.asarray(table)
+    # A load that straddles two cache lines costs double.
+    cdef void* aligned = allocate(owners, probabilities.nbytes)
+    work.table, work.period = memcpy(aligned, &table[0, 0], probabilities.nbytes), 4
     if ((probabilities > 0) & (probabilities < 1e-30)).any():
         work.tiny = INFINITY
     elif not probabilities[1 : n + 1].all():

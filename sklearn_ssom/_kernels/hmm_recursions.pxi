@@ -81,6 +81,27 @@ cdef inline number add_up(const number* values, int n) noexcept nogil:
     return total
 
 
+cdef inline void multiply_wide(
+    const double* vector, const double* matrix, double* product, int n
+) noexcept nogil:
+    """Four vectors of columns at a time, in two half sums each: enough to keep the CPU busy."""
+    cdef int i, j, k, strip, width = 4 * DOUBLE_LANES
+    cdef doubles[4] even, odd
+    for strip in range((n + width - 1) // width):
+        j = min(strip * width, n - width)  # the last strip overlaps
+        for k in range(4):
+            even[k] = (<const doubles*>(matrix + j))[k] * vector[0]
+            odd[k] = (<const doubles*>(matrix + n + j))[k] * vector[1]
+        for i in range(2, n - 1, 2):
+            for k in range(4):
+                even[k] = even[k] + (<const doubles*>(matrix + i * n + j))[k] * vector[i]
+                odd[k] = odd[k] + (<const doubles*>(matrix + (i + 1) * n + j))[k] * vector[i + 1]
+        for k in range(4):
+            if n & 1:
+                even[k] = even[k] + (<const doubles*>(matrix + (n - 1) * n + j))[k] * vector[n - 1]
+            (<doubles*>(product + j))[k] = even[k] + odd[k]
+
+
 cdef inline void multiply(
     const number* vector, const number* matrix, number* product, int n
 ) noexcept nogil:
@@ -89,6 +110,9 @@ cdef inline void multiply(
     cdef number a, b, c, d
     cdef doubles even, odd
     if number is double:
+        if n >= 4 * DOUBLE_LANES and n > 8:
+            multiply_wide(vector, matrix, product, n)
+            return
         if n > 6 and n >= DOUBLE_LANES:
             for block in range((n + DOUBLE_LANES - 1) // DOUBLE_LANES):
                 j = min(block * DOUBLE_LANES, n - DOUBLE_LANES)  # the last block overlaps
@@ -253,6 +277,9 @@ cdef bint run_string(
         return run_both(work, symbols, first, stop, likelihood, 6)
     if n == 8:
         return run_both(work, symbols, first, stop, likelihood, 8)
+    if number is double:
+        if n == 16 and work.counts == NULL:  # unrolled, the backward pass is slower
+            return forward(work, symbols, first, stop, likelihood, 16)
     return run_both(work, symbols, first, stop, likelihood, n)
 
 

@@ -8,68 +8,88 @@ cdef inline int padded_width(int n) noexcept nogil:
     return width if width <= 4 else (width + 3) & ~3
 
 
+cdef inline int best_state(
+    const double* scores, const double* steps, int stride, int n
+) noexcept nogil:
+    cdef int i, state = 0
+    cdef double value, best = scores[0] + steps[0]
+    for i in range(1, n):
+        value = scores[i] + steps[i * stride]
+        state ^= (state ^ i) & -<int>(value > best)  # a branch here would often be mispredicted
+        best = max(value, best)
+    return state
+
+
 cdef inline double best_path(
     const doubles* logs, const int32_t* symbols, int64_t length,
-    unsigned char* origins, int64_t* path, int n,
+    doubles* trellis, int64_t* path, int n,
 ) noexcept nogil:
+    """The way forward keeps only scores. The way back finds one state's origin at each step."""
     cdef int width = padded_width(n), group = min(width, 4), i, k, strip, block
-    cdef doubles[STATE_LIMIT] before, after, sources
-    cdef doubles[4] best, source
-    cdef doubles value
+    cdef doubles[4] even, odd, origins
+    cdef doubles best, value
     cdef const doubles* emission = logs + (n + 2 + <int64_t>symbols[0]) * width
-    cdef double* scores = <double*>&before[0]
+    cdef const doubles* moves
+    cdef const double* scores = <double*>trellis
     cdef const double* ends = <const double*>(logs + (n + 1) * width)
-    cdef int64_t t, state = 0
+    cdef int64_t t, state
+    cdef double total
     for block in range(width):
-        before[block] = logs[block] + emission[block]
+        trellis[block] = logs[block] + emission[block]
     for t in range(1, length):
         emission = logs + (n + 2 + <int64_t>symbols[t]) * width
         for strip in range(width // group):
             block = strip * group
+            moves = logs + width + block
             for k in range(group):
-                best[k] = logs[width + block + k] + scores[0]
-                source[k] = as_doubles(0)
-            for i in range(1, n):
+                even[k] = moves[k] + scores[0]
+                odd[k] = moves[(n - 1) * width + k] + scores[n - 1]
+            for i in range(1, n - 1, 2):
                 for k in range(group):
-                    value = logs[(1 + i) * width + block + k] + scores[i]
-                    source[k] = where_less(best[k], value, as_doubles(i), source[k])
-                    best[k] = greater(value, best[k])
+                    even[k] = greater(moves[i * width + k] + scores[i], even[k])
+                    odd[k] = greater(moves[(i + 1) * width + k] + scores[i + 1], odd[k])
             for k in range(group):
-                after[block + k], sources[block + k] = best[k] + emission[block + k], source[k]
-        for block in range(width):
-            before[block] = after[block]
-        for i in range(n):
-            origins[t * n + i] = <int>(<double*>&sources[0])[i]
-    for i in range(n):
-        if scores[i] + ends[i] > scores[state] + ends[state]:
-            state = i
-    path[length - 1] = i = state
-    for t in range(length - 1, 0, -1):
-        path[t - 1] = state = origins[t * n + state]
-    return scores[i] + ends[i]
+                trellis[t * width + block + k] = greater(even[k], odd[k]) + emission[block + k]
+        scores = <double*>(trellis + t * width)
+    path[length - 1] = state = best_state(scores, ends, 1, n)
+    total = scores[state] + ends[state]
+    for t in range(length - 2, -1, -1):
+        scores = <double*>(trellis + t * width)
+        if width > 2:
+            state = best_state(scores, <double*>(logs + width) + state, width * DOUBLE_LANES, n)
+        else:  # finding all the origins is quicker, since it need not wait for the state
+            for k in range(width):
+                best, origins[k] = logs[width + k] + scores[0], as_doubles(0)
+                for i in range(1, n):
+                    value = logs[(1 + i) * width + k] + scores[i]
+                    origins[k] = where_less(best, value, as_doubles(i), origins[k])
+                    best = greater(value, best)
+            state = <int>(<double*>&origins[0])[state]
+        path[t] = state
+    return total
 
 
 cdef double best_path_of_size(
     const doubles* logs, const int32_t* symbols, int64_t length,
-    unsigned char* origins, int64_t* path, int n,
+    doubles* trellis, int64_t* path, int n,
 ) noexcept nogil:
     if n == 2:
-        return best_path(logs, symbols, length, origins, path, 2)
+        return best_path(logs, symbols, length, trellis, path, 2)
     if n == 3:
-        return best_path(logs, symbols, length, origins, path, 3)
+        return best_path(logs, symbols, length, trellis, path, 3)
     if n == 4:
-        return best_path(logs, symbols, length, origins, path, 4)
+        return best_path(logs, symbols, length, trellis, path, 4)
     if n == 5:
-        return best_path(logs, symbols, length, origins, path, 5)
+        return best_path(logs, symbols, length, trellis, path, 5)
     if n == 6:
-        return best_path(logs, symbols, length, origins, path, 6)
+        return best_path(logs, symbols, length, trellis, path, 6)
     if n == 8:
-        return best_path(logs, symbols, length, origins, path, 8)
+        return best_path(logs, symbols, length, trellis, path, 8)
     if n == 16:
-        return best_path(logs, symbols, length, origins, path, 16)
+        return best_path(logs, symbols, length, trellis, path, 16)
     if padded_width(n) >= 4:  # the same call, but compiled for full groups
-        return best_path(logs, symbols, length, origins, path, n)
-    return best_path(logs, symbols, length, origins, path, n)
+        return best_path(logs, symbols, length, trellis, path, n)
+    return best_path(logs, symbols, length, trellis, path, n)
 
 
 def viterbi(const double[:, ::1] logs, sequences):
@@ -81,7 +101,9 @@ def viterbi(const double[:, ::1] logs, sequences):
     cdef int64_t[::1] path = result[1]
     cdef list owners = []
     cdef double* padded = <double*>allocate(owners, logs.shape[0] * width * sizeof(double))
-    cdef unsigned char* origins = <unsigned char*>allocate(owners, samples.longest_string() * n)
+    cdef doubles* trellis = <doubles*>allocate(
+        owners, samples.longest_string() * width * sizeof(double)
+    )
     cdef Py_ssize_t row, j, sample, string, first, length
     with nogil:
         for row in range(logs.shape[0]):
@@ -93,6 +115,6 @@ def viterbi(const double[:, ::1] logs, sequences):
                 length = samples.string_starts[string + 1] - first
                 if length:
                     totals[sample] += best_path_of_size(
-                        <doubles*>padded, &samples.symbols[first], length, origins, &path[first], n
+                        <doubles*>padded, &samples.symbols[first], length, trellis, &path[first], n
                     )
     return result

@@ -78,7 +78,7 @@ default="ergodic"
         Iterations run on all the data.
     converged_ : bool
         False if ``n_iter`` ran out first.
-    history_ : ndarray of shape (n_iter_,)
+    history_ : ndarray of shape (n_iterations,)
         Training log-likelihood before each iteration.
     """
 

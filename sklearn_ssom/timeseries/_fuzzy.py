@@ -89,7 +89,7 @@ class FuzzyEnvelopeClassifier(SeriesClassifier):
         Their names, if the series were DataFrames with several named columns.
     n_features_in_ : int
         The number of timesteps, if ``X`` was 2-D.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         The column names, if ``X`` had any.
 
     References

@@ -77,7 +77,7 @@ class SequenceClusterer(
         Cluster 0 is the largest.
     n_clusters_ : int
     models_ : list of DiscreteHMM
-    weights_ : ndarray of shape (n_clusters_,)
+    weights_ : ndarray of shape (n_clusters,)
         Each cluster's share of the mixture.
     som_ : the fitted map
         With the batch algorithm, it is retrained so that each cluster has a territory.

@@ -53,8 +53,8 @@ class Mixture(NamedTuple):
 def sample_votes(lengths: np.ndarray) -> np.ndarray:
     """Each sample's weight in choosing merges and the count.
 
-    Real groups are not exact HMMs, so a very long sample says less than its length suggests. At full
-    weight, a few of them would keep their group split while larger groups are merged.
+    Real groups are not exact HMMs, so a very long sample says less than its length suggests. At
+    full weight, a few of them would keep their group split while larger groups are merged.
     """
     return np.sqrt(np.minimum(1, 1.5 * np.median(lengths) / lengths))
 

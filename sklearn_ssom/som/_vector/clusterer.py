@@ -55,7 +55,7 @@ class SOMClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMix
         Cluster of each node. A node that won nothing follows the nearest one that did.
     n_clusters_ : int
         Number of clusters.
-    cluster_centers_ : ndarray of shape (n_clusters_, n_features)
+    cluster_centers_ : ndarray of shape (n_clusters, n_features)
         Mean of each cluster's rows.
     criterion_ : ndarray
         Entry ``k - 1`` is the BIC of the linkage tree cut into ``k`` clusters; lower is better.

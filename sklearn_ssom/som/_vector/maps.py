@@ -79,7 +79,7 @@ _SHARED_DOC = """n_epochs : int, default=10
         Number of training rows with a positive weight and an observed value.
     n_features_in_ : int
         Number of columns.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         Their names, if they had names."""
 
 

@@ -1,7 +1,6 @@
 """Keeps a fit's chunks on Dask workers. joblib alone would send them again in every epoch."""
 
 import concurrent.futures
-import itertools
 import operator
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -16,7 +15,7 @@ class Scattered:
 
     def __init__(self, backend: Any, chunks: Sequence[Any]) -> None:
         self.backend, self.client, self.chunks = backend, backend.client, chunks
-        self.homes: dict[int, tuple[Any, str]] = {}  # each chunk's future, and its worker
+        self.sent: dict[int, Any] = {}  # each chunk's future
 
     def map(self, task: Callable[..., Any], extras: Sequence[tuple[Any, ...]]) -> Iterator[Any]:
         """Yield ``task(chunk, *extra)`` in order, for as many chunks as there are extras."""
@@ -25,7 +24,8 @@ class Scattered:
         n_done = n_failures = 0
         while n_done < len(extras):
             self.backend.effective_n_jobs(-1)  # waits for a worker, or says that there is none
-            workers = self.client.nthreads()
+            if not (workers := self.client.nthreads()):
+                continue
             try:
                 futures = self._submit(task, extras, n_done, workers)
                 while futures:
@@ -49,13 +49,14 @@ class Scattered:
     ) -> deque[Any]:
         # Workers fetch it from each other. A broadcast would wait for ever on one that has died.
         (shared,) = self.client.scatter([task], hash=False)
-        threads = itertools.cycle(worker for worker, n in workers.items() for _ in range(n))
+        # A chunk keeps its worker until the cluster changes.
+        threads = [worker for worker, n in sorted(workers.items()) for _ in range(n)]
         futures: deque[Any] = deque()
-        for index, worker in zip(range(first, len(extras)), threads, strict=False):
-            if index not in self.homes or self.homes[index][0].status != "finished":
-                (chunk,) = self.client.scatter([self.chunks[index]], workers=[worker], hash=False)
-                self.homes[index] = chunk, worker
-            chunk, home = self.homes[index]
+        for index in range(first, len(extras)):
+            home, chunk = threads[index % len(threads)], self.sent.get(index)
+            if chunk is None or chunk.status != "finished":
+                (chunk,) = self.client.scatter([self.chunks[index]], workers=[home], hash=False)
+                self.sent[index] = chunk
             place = {"workers": [home], "allow_other_workers": True, "pure": False}
             futures.append(
                 self.client.submit(operator.call, shared, chunk, *extras[index], **place)

@@ -79,11 +79,17 @@ def fold_nucleotides(symbols: dict[int, Any]) -> tuple[dict[int, Any], list[int]
 
 def looks_like_nucleotides(tokens: Tokens, symbols: dict[int, Any]) -> bool:
     """Whether all four bases occur and, apart from N and gaps, hardly anything else."""
+    kinds, n_bases, n_telling = count_bases(tokens, symbols)
+    return kinds == 4 and n_bases >= 0.9 * n_telling
+
+
+def count_bases(tokens: Tokens, symbols: dict[int, Any]) -> tuple[int, int, int]:
+    """How many of the four bases occur, how often, and how many symbols are not N or gaps."""
     folded, gaps = fold_nucleotides(symbols)
     bases = {code: base for code, base in folded.items() if base in {"A", "C", "G", "T"}}
     telling = [code for code in symbols if code not in gaps and symbols[code] not in {"N", "n"}]
     n_bases, n_telling = tokens.counts[list(bases)].sum(), tokens.counts[telling].sum()
-    return len(set(bases.values())) == 4 and bool(n_bases >= 0.9 * n_telling)
+    return len(set(bases.values())), int(n_bases), int(n_telling)
 
 
 def encode(

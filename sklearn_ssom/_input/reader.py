@@ -11,6 +11,7 @@ from sklearn.utils import Tags
 from .._parameters import Rule, one_of
 from .alphabet import (
     as_alphabet,
+    count_bases,
     encode,
     fold_nucleotides,
     looks_like_nucleotides,
@@ -66,10 +67,17 @@ class SequenceReader:
     def _read_more_training(self, X: Any) -> Sequences:
         """Code a later batch, whose new symbols join the end of ``alphabet_``."""
         tokens = tokenize(X)
+        symbols = observed_symbols(tokens, self.missing_values)
+        if self.is_nucleotide_:
+            _, n_bases, n_telling = count_bases(tokens, symbols)
+            if n_telling > 2 * n_bases + ENOUGH_TOKENS:
+                raise ValueError(
+                    "The first batch was read as nucleotides, but most symbols of this one are "
+                    'not bases. Start again with alphabet="as-is".'
+                )
         # A first batch may be too small to show all four bases.
-        if self._is_guessing() and set(self.alphabet_) <= set("ACGT"):
-            symbols = observed_symbols(tokens, self.missing_values)
-            self.is_nucleotide_ |= looks_like_nucleotides(tokens, symbols)
+        elif self._is_guessing() and set(self.alphabet_) <= set("ACGT"):
+            self.is_nucleotide_ = looks_like_nucleotides(tokens, symbols)
         return self._encode_training(tokens, self.alphabet_)
 
     def _is_guessing(self) -> bool:

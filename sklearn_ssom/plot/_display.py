@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from .._parameters import integer
-from ._style import category_color, load, shorten
+from ._style import category_color, describe_model, load, shorten
 
 MAX_TICKS = 40
 
@@ -15,11 +15,13 @@ MAX_TICKS = 40
 class Display(ABC):
     """Holds what a figure shows. After ``plot`` it has ``figure_`` and ``ax_``."""
 
+    _layout = "constrained"
+
     def plot(self, ax: Any = None) -> Self:
         """Draw on ``ax``, or on a new figure. A display with several panels divides ``ax``."""
         pyplot = load("matplotlib.pyplot")
         if ax is None:
-            ax = pyplot.subplots(figsize=self._size(), layout="constrained")[1]
+            ax = pyplot.subplots(figsize=self._size(), layout=self._layout)[1]
         elif not isinstance(ax, pyplot.Axes):
             raise TypeError(f"ax must be one matplotlib Axes; got {type(ax).__name__}.")
         self.figure_, self.ax_ = ax.figure, ax
@@ -53,7 +55,7 @@ def literal(value: Any, limit: int = 40) -> str:
 def require(model: Any, *kinds: type) -> None:
     if not isinstance(model, kinds):
         names = " or ".join(kind.__name__ for kind in kinds)
-        raise TypeError(f"This figure needs a fitted {names}; got {type(model).__name__}.")
+        raise TypeError(f"This figure needs a fitted {names}; got {describe_model(model)}")
 
 
 def check_index(name: str, index: Any, count: int) -> None:
@@ -71,10 +73,10 @@ def swatches(codes: Iterable[int], paleness: float = 0.0) -> list[Any]:
     return [patch(color=category_color(code, paleness)) for code in codes]
 
 
-def category_style(n_categories: int, paleness: float = 0.0) -> dict[str, Any]:
+def category_style(n_categories: int, paleness: float = 0.0, shift: int = 0) -> dict[str, Any]:
     """The colour map and norm that give each code its colour."""
     colors = load("matplotlib.colors")
-    shades = [category_color(code, paleness) for code in range(n_categories)]
+    shades = [category_color(code + shift, paleness) for code in range(n_categories)]
     return {
         "cmap": colors.ListedColormap(shades),
         "norm": colors.Normalize(-0.5, len(shades) - 0.5),

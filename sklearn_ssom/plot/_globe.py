@@ -8,11 +8,12 @@ import numpy as np
 from .._parameters import integer, number
 from ..grid import GeodesicGrid
 from ._relief import Relief, great_circle_path, unit
-from ._scene import Layer, Samples, Scene
+from ._scene import NO_LABEL, Layer, Samples, Scene
 from ._style import (
     CATEGORY_COLORS,
     MAX_LEGEND_ENTRIES,
     MAX_PRINTED_NAMES,
+    NO_LABEL_COLOR,
     RELIEF_COLORS,
     category_color,
     load,
@@ -79,10 +80,14 @@ def plot_globe(
     traces, buttons = _surfaces(scene, relief, {first: layers[first]} | layers)
 
     layout = _layout(buttons, height, _best_view(scene), title)
-    if X is not None:
-        samples = scene.samples(X, labels, names)
+    if (samples := scene.samples(X, labels, names)) is not None:
         rows = _thin(samples, max_samples)
         traces += _markers(samples, rows, relief.stand(samples.positions[rows], 0.012))
+        if samples.names is not None and len(rows) <= MAX_PRINTED_NAMES:
+            # High enough that the curve of the surface does not swallow their ends.
+            texts = {"text": [_text(samples.names[row], 24) for row in rows], "hoverinfo": "skip"}
+            places = _xyz(relief.stand(samples.positions[rows], 0.14))
+            traces.append({"type": "scatter3d", "mode": "text", "name": "names"} | texts | places)
         if path:
             points = great_circle_path(samples.positions[rows], scene.grid.spacing / 4)
             line = {"color": "#333333", "width": 3}
@@ -124,7 +129,7 @@ def _surfaces(
     ]
     if groups is not None and groups.categories is not None:
         names, codes = (
-            [_text(name, 30) for name in groups.categories],
+            [_text(name, 20) for name in groups.categories],
             relief.triangle_categories(groups),
         )
         bands = [(k + side) / len(names) for k in range(len(names)) for side in (0, 1)]
@@ -151,7 +156,7 @@ def _surfaces(
         is_quantity = layer.categories is None
         changes: dict[str, list[Any]] = {"visible": [is_quantity, not is_quantity]}
         if is_quantity:
-            changes["intensity"] = [_rounded(relief.vertex_values(layer))]
+            changes["intensity"] = [_rounded(_vertex_colors(relief, layer))]
         else:
             changes["intensity"] = [relief.triangle_categories(layer).tolist()]
         changes["colorbar.title.text"] = [_text(layer.title) if is_quantity else ""]
@@ -163,6 +168,12 @@ def _surfaces(
             }
         )
     return traces, buttons
+
+
+def _vertex_colors(relief: Relief, layer: Layer) -> np.ndarray:
+    if layer.is_smooth:
+        return relief.vertex_values(layer)
+    return layer.values[relief.grid.nearest(relief.directions)]
 
 
 def _rounded(values: np.ndarray) -> list[float]:
@@ -218,14 +229,12 @@ def _markers(samples: Samples, rows: np.ndarray, points: np.ndarray) -> list[Any
 
     size = float(np.interp(np.log10(len(rows)), [1, 3, 4.7], [7, 4, 1.5]))
     marker: dict[str, Any] = {"size": size, "color": category_color(0)}
-    printed = samples.names is not None and len(rows) <= MAX_PRINTED_NAMES
 
     def trace(name: str, chosen: Any, style: dict[str, Any], in_legend: bool) -> dict[str, Any]:
         return _xyz(points[chosen]) | {
             "type": "scatter3d",
             "name": name,
-            "mode": "markers+text" if printed else "markers",
-            "text": np.array(names, dtype=object)[chosen] if printed else None,
+            "mode": "markers",
             "hovertext": hover[chosen],
             "hoverinfo": "text+name" if in_legend and labels is not samples.groups else "text",
             "hoverlabel": {"namelength": -1},
@@ -242,8 +251,10 @@ def _markers(samples: Samples, rows: np.ndarray, points: np.ndarray) -> list[Any
             "len": 0.55,
             "thickness": 14,
         }
-        style = {"color": values, "colorscale": "Plasma", "colorbar": bar}
-        return [trace("samples", slice(None), style, False)]
+        known = ~np.isnan(values)
+        style = {"color": values[known], "colorscale": "Plasma", "colorbar": bar}
+        blank = trace(NO_LABEL, ~known, {"color": NO_LABEL_COLOR}, True)
+        return [trace("samples", known, style, False), *[blank] * (not known.all())]
     if len(labels.categories) > MAX_LEGEND_ENTRIES:
         hover += _hover_lines(labels)[rows] if labels is not samples.groups else ""
         style = {"color": values % len(CATEGORY_COLORS), "colorscale": _even_scale(CATEGORY_COLORS)}
@@ -276,7 +287,7 @@ def _best_view(scene: Scene) -> np.ndarray:
 def _layout(
     buttons: list[Any], height: float, view: np.ndarray, title: str | None
 ) -> dict[str, Any]:
-    axis = {"visible": False, "showspikes": False, "range": [-height - 0.05, height + 0.05]}
+    axis = {"visible": False, "showspikes": False, "range": [-height - 0.16, height + 0.16]}
     return {
         "template": "none",
         "paper_bgcolor": "#EDF1F7",
@@ -286,7 +297,7 @@ def _layout(
             "yaxis": axis,
             "zaxis": axis,
             "aspectmode": "manual",
-            "aspectratio": dict.fromkeys("xyz", 1.95),
+            "aspectratio": dict.fromkeys("xyz", 2.1),
             "dragmode": "orbit",
             "camera": {
                 "eye": dict(zip("xyz", (2 * view).tolist(), strict=True)),
@@ -294,6 +305,7 @@ def _layout(
             },
         },
         "margin": {"l": 10, "r": 10, "t": 40, "b": 10},
+        "showlegend": True,
         "legend": {"itemsizing": "constant", "y": 0.9},
         "updatemenus": [
             {"buttons": buttons, "x": 0.01, "y": 1, "xanchor": "left", "yanchor": "top"}

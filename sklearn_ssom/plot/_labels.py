@@ -30,7 +30,7 @@ class Labels(Artist):
                 fontsize="small",
                 zorder=6,
                 in_layout=False,
-                path_effects=[withStroke(linewidth=2, foreground="white")],
+                path_effects=[withStroke(linewidth=2, foreground=ax.get_facecolor())],
                 arrowprops={"arrowstyle": "-", "linewidth": 0.5, "color": "0.35", "shrinkA": 0},
             )
             for point, name in zip(points, names, strict=True)

@@ -10,11 +10,12 @@ from ..grid import PlanarGrid
 from ._canvas import PROJECTIONS, Canvas, PlaneCanvas
 from ._display import Display, add_legend, category_style, check_index, literal, swatches
 from ._relief import unit
-from ._scene import Layer, Samples, Scene
+from ._scene import NO_LABEL, Layer, Samples, Scene
 from ._style import (
     CATEGORY_COLORS,
     MAX_LEGEND_ENTRIES,
     MAX_PRINTED_NAMES,
+    NO_LABEL_COLOR,
     RELIEF_COLORS,
     category_color,
     load,
@@ -37,6 +38,7 @@ class MapDisplay(Display):
     names_ : list of Annotation
     """
 
+    _layout = "compressed"  # keeps the legend beside axes of a fixed shape
     markers_: list[Any]
     names_: list[Any]
 
@@ -97,29 +99,47 @@ class MapDisplay(Display):
             layer = scene.layer(color, kind)
         else:
             layer = scene.feature(*scene.columns([feature]))
-        samples = None if X is None else scene.samples(X, labels, names)
+        samples = scene.samples(X, labels, names)
         canvas = _canvas(scene, projection, center)
         return cls(canvas, layer, scene.groups if borders else None, samples, path).plot(ax)
 
     def _size(self) -> tuple[float, float]:
         width, height = self.canvas.size
-        return width, height + 0.5
+        layers = [self.layer, *([] if self.samples is None else [self.samples.labels])]
+        entries = [name for layer in layers if layer for name in layer.categories or []]
+        n_columns = 1 + len(entries) // 17 if len(entries) <= MAX_LEGEND_ENTRIES else 0
+        longest = max((len(literal(name)) for name in entries), default=0)
+        return width + max(0, n_columns * (0.7 + 0.08 * longest) - 1.5), height + 0.5
 
     def _draw(self, ax: Any) -> None:
-        self.surface_, self.borders_ = _draw_surface(ax, self.canvas, self.layer, self.groups)
+        samples = self.samples
+        has_own_labels = samples is not None and samples.labels is not samples.groups
+        # Areas and unrelated labels must not seem to match by colour.
+        shift = len(CATEGORY_COLORS) // 2 * has_own_labels
+        self.surface_, self.borders_ = _draw_surface(
+            ax, self.canvas, self.layer, self.groups, shift
+        )
         self.path_, self.markers_, self.names_ = None, [], []
         handles, entries = [], []
         if (categories := self.layer.categories) is not None:
             shown = np.unique(self.layer.values).tolist()
-            handles, entries = swatches(shown, PALENESS), [categories[code] for code in shown]
+            handles, entries = (
+                swatches([code + shift for code in shown], PALENESS),
+                [categories[code] for code in shown],
+            )
         ax.autoscale_view()
         ax.set_autoscale_on(False)
-        if self.samples is not None:
-            markers, names = self._draw_samples(ax, self.samples)
-            if self.samples.labels is not self.samples.groups or not handles:
+        if samples is not None:
+            markers, names = self._draw_samples(ax, samples)
+            if has_own_labels or not handles:
                 handles, entries = handles + markers, entries + names
-        if 0 < len(handles) <= MAX_LEGEND_ENTRIES:
-            legend = add_legend(ax, handles, entries)
+        if len(handles) > MAX_LEGEND_ENTRIES:
+            ax.set_title(f"{len(handles):,} colours: too many to list", loc="right", size="small")
+        elif handles:
+            # A colour bar for the samples stands where the legend would.
+            corner = {"loc": "lower right", "bbox_to_anchor": None}
+            has_bar = any(marks.colorbar for marks in self.markers_)
+            legend = add_legend(ax, handles, entries, **corner if has_bar else {})
             for handle in legend.legend_handles:
                 if hasattr(handle, "set_sizes"):
                     handle.set_sizes([30])
@@ -150,9 +170,13 @@ class MapDisplay(Display):
         elif labels.categories is None:
             self.markers_ = [ax.scatter(*points.T, c=labels.values, cmap="plasma", **style)]
             ax.figure.colorbar(self.markers_[0], ax=ax, shrink=0.7, label=literal(labels.title))
+            if (blank := np.isnan(labels.values)).any():
+                self.markers_.append(ax.scatter(*points[blank].T, color=NO_LABEL_COLOR, **style))
+                return self.markers_[1:], [NO_LABEL]
         elif len(labels.categories) > MAX_LEGEND_ENTRIES:
             style |= category_style(len(labels.categories))
             self.markers_ = [ax.scatter(*points.T, c=labels.values, **style)]
+            return self.markers_ * len(labels.categories), labels.categories
         else:
             codes = np.unique(labels.values).tolist()
             self.markers_ = [
@@ -238,14 +262,20 @@ def _canvas(scene: Scene, projection: str, center: Any) -> Canvas:
     return PROJECTIONS[projection](scene.grid, scene.som.hits_, center)
 
 
-def _draw_surface(ax: Any, canvas: Canvas, layer: Layer, groups: Layer | None) -> tuple[Any, Any]:
+def _draw_surface(
+    ax: Any, canvas: Canvas, layer: Layer, groups: Layer | None, shift: int = 0
+) -> tuple[Any, Any]:
     if layer.categories is None:
         scale = load("matplotlib.colors").LinearSegmentedColormap.from_list("relief", RELIEF_COLORS)
-        surface = canvas.fill(ax, layer, cmap=scale)
-        place = {"location": "bottom", "shrink": 0.6, "aspect": 35, "pad": 0.02, "fraction": 0.06}
+        flat = {} if np.ptp(layer.values) else {"clim": layer.values[0] + np.array([0, 1])}
+        surface = canvas.fill(ax, layer, cmap=scale, **flat)
+        # Without constrained layout, the caption needs room.
+        engine = type(ax.figure.figure.get_layout_engine()).__name__
+        pad = 0.02 if engine == "ConstrainedLayoutEngine" else 0.14
+        place = {"location": "bottom", "shrink": 0.6, "aspect": 35, "pad": pad, "fraction": 0.06}
         ax.figure.colorbar(surface, ax=ax, label=literal(layer.title, 60), **place)
     else:
-        surface = canvas.fill(ax, layer, **category_style(len(layer.categories), PALENESS))
+        surface = canvas.fill(ax, layer, **category_style(len(layer.categories), PALENESS, shift))
     if groups is None:
         return surface, None
     line = canvas.borders(groups.values)

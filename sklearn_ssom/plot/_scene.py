@@ -1,5 +1,6 @@
 """What a picture of a map shows, apart from how it is drawn."""
 
+import datetime
 import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -12,10 +13,13 @@ from .._input.tokens import is_blank
 from .._parameters import integer, one_of
 from ..metrics import u_matrix
 from ..som._map import BaseMap
+from ._style import describe_model, shorten
 
 N_DEFAULT_FEATURES = 6
 # Numeric labels with fractions, or with more values than this, are a quantity, not classes.
 MAX_CLASSES = 24
+NO_LABEL = "no label"
+ONE_DAY = datetime.timedelta(days=1)
 
 
 class Layer(NamedTuple):
@@ -44,7 +48,8 @@ class Scene:
         check_is_fitted(self.model)
         self.som: Any = getattr(self.model, "som_", self.model)
         if not isinstance(self.som, BaseMap):
-            raise TypeError(f"{type(self.model).__name__} is not a map, and is not built on one.")
+            found = describe_model(self.model)
+            raise TypeError(f"This figure needs a map, or an estimator built on one; got {found}")
         self.grid: Any = self.som.grid_
 
     @functools.cached_property
@@ -107,8 +112,7 @@ class Scene:
 
     def feature(self, column: int) -> Layer:
         name = self.feature_names[column]
-        kind = "n-grams" if hasattr(self.som, "vectorizer_") else "symbols"
-        title = f"{name}, as a share of {kind}" if hasattr(self.som, "alphabet_") else name
+        title = f"frequency of {shorten(name)}" if hasattr(self.som, "alphabet_") else name
         return Layer(title, self.feature_values[:, column], is_smooth=True)
 
     @functools.cached_property
@@ -126,8 +130,12 @@ class Scene:
             return Layer("clusters", model.node_labels_, _cluster_names(model.n_clusters_))
         return None
 
-    def samples(self, X: Any, labels: Any, names: Any) -> Samples:
+    def samples(self, X: Any, labels: Any, names: Any) -> Samples | None:
         """Place the samples. Without labels, they take the model's own groups."""
+        if X is None:
+            if labels is not None or names is not None:
+                raise ValueError("labels and names belong to samples; pass X too.")
+            return None
         given = list(X) if hasattr(X, "__next__") else X
         X = given if self.steps is None else self.steps.transform(given)
         positions = (self.model if hasattr(self.model, "embed") else self.som).embed(X)
@@ -145,8 +153,8 @@ class Scene:
 
 
 def feature_column(names: list[str], feature: Any) -> int:
-    if feature in names:
-        return names.index(feature)
+    if str(feature) in names:
+        return names.index(str(feature))
     if integer(0, len(names) - 1).accepts(feature):
         return int(feature)
     raise ValueError(f"The model has no feature {feature!r}; its first are {names[:8]}.")
@@ -175,18 +183,36 @@ def _cluster_names(n_clusters: int) -> list[str]:
 
 
 def _label_layer(labels: Any) -> Layer:
-    title = str(getattr(labels, "name", None) or "label")
-    values = np.asarray(labels, dtype=None if hasattr(labels, "dtype") else object).ravel()
-    items = values.tolist()
-    if blanks := set(filter(is_blank, set(items))):
-        items = [None if item in blanks else item for item in items]
+    """Classes, in the user's own order if they have one, or else a quantity."""
+    title, items = str(getattr(labels, "name", None) or "label"), _label_items(labels)
     distinct = set(items) - {None}
-    if all(isinstance(item, int | float | np.number) for item in distinct):
+    if len(distinct) > MAX_CLASSES and all(isinstance(item, datetime.date) for item in distinct):
+        first = min(distinct)
+        days = [np.nan if item is None else (item - first) / ONE_DAY for item in items]
+        return Layer(f"days since {first}", np.array(days))
+    order = getattr(getattr(labels, "dtype", None), "categories", None)
+    if order is not None:
+        classes = [item for item in order if item in distinct]
+    elif all(isinstance(item, int | float | np.number) for item in distinct):
         if len(distinct) > MAX_CLASSES or any(item % 1 for item in distinct):
             return Layer(title, np.array(items, dtype=float))
         classes = sorted(distinct)
     else:
         classes = sorted(distinct, key=str)
     index = {item: code for code, item in enumerate([*classes, None])}
-    categories = [*map(str, classes), *["no label"] * (None in items)]
+    categories = [*map(str, classes), *[NO_LABEL] * (None in items)]
     return Layer(title, np.array([index[item] for item in items]), categories)
+
+
+def _label_items(labels: Any) -> list[Any]:
+    """A hashable label for each sample; None if it has none."""
+    if len(getattr(labels, "shape", ())) > 1:
+        if labels.shape[1:] != (1,):
+            raise ValueError(f"labels has shape {labels.shape}; pass one column.")
+        labels = np.asarray(labels)[:, 0]
+    if isinstance(labels, np.ndarray) and labels.dtype.name.endswith("[ns]"):
+        labels = labels.astype(labels.dtype.name.replace("ns", "us"))  # or they become integers
+    items = labels.tolist() if isinstance(labels, np.ndarray) else list(labels)
+    items = [tuple(item) if isinstance(item, list) else item for item in items]
+    blanks = set(filter(is_blank, set(items)))
+    return [None if item in blanks else item for item in items] if blanks else items

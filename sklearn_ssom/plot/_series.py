@@ -15,6 +15,8 @@ MAX_LINKS = 60
 class EnvelopeDisplay(Display):
     """A series over the nearest envelope of each class, with its values outside marked.
 
+    The series is shown as the classifier reads it: gaps filled, and at the envelopes' length.
+
     Attributes
     ----------
     figure_ : the matplotlib figure
@@ -52,6 +54,8 @@ class EnvelopeDisplay(Display):
     def _draw(self, ax: Any) -> None:
         panels, steps = self._panels(ax, len(self.titles), 1), np.arange(len(self.values))
         color = category_color(1)
+        for panel in panels[1:]:
+            panel.sharey(panels[0])
         for panel, title, envelope in zip(panels, self.titles, self.envelopes, strict=True):
             lower, _, centre, _, upper = envelope
             outside = (self.values < lower) | (self.values > upper)
@@ -64,8 +68,6 @@ class EnvelopeDisplay(Display):
             panel.set_title(title, loc="left", fontsize="medium")
             panel.set(ylabel=self.quantity, xmargin=0)
             panel.tick_params(labelbottom=panel is panels[-1])
-            if panel is not panels[0]:
-                panel.sharey(panels[0])
         panels[-1].set_xlabel("timestep")
         add_legend(panels[0], handles, ["envelope", "its centre", "series", "outside"])
 
@@ -110,6 +112,8 @@ class AlignmentDisplay(Display):
         """Align ``X[sample]`` to a SOINN-DP class: ``label``, or else the predicted one."""
         require(estimator, SOINNDPClassifier)
         series, quantity = _read_one(estimator, X, sample, channel)
+        if label is not None and label not in estimator.classes_.tolist():
+            raise ValueError(f"label must be one of classes_; got {label!r}.")
         (alignment,) = estimator._align(series, None if label is None else [label])
         template = estimator.templates_[alignment.template]
         title = f"Alignment to class {literal(estimator.classes_[template.class_index], 20)}"
@@ -122,6 +126,7 @@ class AlignmentDisplay(Display):
     def _draw(self, ax: Any) -> None:
         top, middle, bottom = self._panels(ax, 3, 1, height_ratios=[3, 1, 3], hspace=0)
         color, states = category_color(1), np.arange(len(self.mean))
+        bottom.sharey(top)
         top.plot(self.values, color="black", label="series")
         links = self.path[:: -(-len(self.path) // MAX_LINKS)]
         self.links_ = middle.plot(links.T, [1, 0], color="0.5", linewidth=0.6)
@@ -137,7 +142,6 @@ class AlignmentDisplay(Display):
             panel.set_xlim(-0.5, max(len(self.values), len(states)) - 0.5)
         top.legend(frameon=False)
         bottom.legend(frameon=False)
-        bottom.sharey(top)
 
 
 def _read_one(model: Any, X: Any, sample: int, channel: int) -> tuple[Any, str]:

@@ -69,8 +69,11 @@ class StripDisplay(Display):
         length = max(map(len, self.rows))
         stride = -(-length // MAX_COLUMNS)
         codes = np.full((len(self.rows), -(-length // stride)), -2)
+        # Evenly spaced steps could all fall on one phase of a cycle.
+        shifts = np.random.default_rng(0).integers(stride, size=codes.shape[1])
+        drawn = stride * np.arange(codes.shape[1]) + shifts
         for line, row in zip(codes, self.rows, strict=True):
-            line[: len(row[::stride])] = row[::stride]
+            line[drawn < len(row)] = row[drawn[drawn < len(row)]]
         style = category_style(max(len(self.categories), 1), PALENESS)
         style["cmap"] = style["cmap"].with_extremes(under="0.93")
         self.image_ = ax.imshow(
@@ -90,7 +93,8 @@ class StripDisplay(Display):
                 ax.text(step, strip, literal(symbol), ha="center", va="center", fontsize="small")
         name_ticks(ax.yaxis, self.strips.names)
         ax.locator_params("x", integer=True)
-        ax.set(xlabel="position", ylabel="sample", frame_on=False)
-        shown = np.unique(codes[codes >= 0])[:MAX_LEGEND_ENTRIES].tolist()
+        note = f" (one step in {stride:,} is drawn)" * (stride > 1)
+        ax.set(xlabel=f"position{note}", ylabel="sample", frame_on=False)
+        shown = np.setdiff1d(np.concatenate(self.rows), -1)[:MAX_LEGEND_ENTRIES].tolist()
         if shown:
             add_legend(ax, swatches(shown, PALENESS), [self.categories[code] for code in shown])

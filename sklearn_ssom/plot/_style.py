@@ -10,6 +10,7 @@ CATEGORY_COLORS = (
 )  # fmt: skip
 # It darkens steadily, so it needs no sense of hue; coloured samples stand out in its pale valleys.
 RELIEF_COLORS = ("#FFF8E0", "#E3EFCF", "#A9D5C3", "#5AA7B8", "#2B64A0", "#1B2A5C")
+NO_LABEL_COLOR = "#999999"
 MAX_LEGEND_ENTRIES = 48
 MAX_PRINTED_NAMES = 60
 
@@ -22,7 +23,16 @@ def category_color(index: int, paleness: float = 0.0) -> str:
 
 def shorten(value: Any, limit: int = 60) -> str:
     text = " ".join(str(value).split()) or "␣" * bool(str(value))
-    return text if len(text) <= limit else text[: limit - 1] + "…"
+    # Long names often differ only at the end.
+    tail = limit // 3
+    return text if len(text) <= limit else f"{text[: limit - tail - 1]}…{text[-tail:]}"
+
+
+def describe_model(model: Any) -> str:
+    """The end of a message that refuses a model, with the part of it that might do."""
+    parts = {"best_estimator_": "best_estimator_", "models_": "models_[k]", "steps": "last step"}
+    hints = [f" Try its {part}." for name, part in parts.items() if hasattr(model, name)]
+    return f"{type(model).__name__}.{''.join(hints)}"
 
 
 def load(module: str) -> Any:

@@ -118,7 +118,7 @@ def test_users_text_stays_text(awkward_labels):
     table = pd.DataFrame(np.random.default_rng(0).normal(size=(20, 5)), columns=awkward_labels)
     som = SphericalSOM(12).fit(table)
     hmm = DiscreteHMM(2, alphabet="as-is").fit([awkward_labels])
-    labels = [label[:15] for label in awkward_labels]
+    labels = [label[:12] for label in awkward_labels]
     displays = [
         plot.MapDisplay.from_estimator(som, table, awkward_labels * 4),
         plot.MapDisplay.from_estimator(som, table[:5], names=awkward_labels),
@@ -127,7 +127,7 @@ def test_users_text_stays_text(awkward_labels):
         plot.StatePathDisplay.from_estimator(hmm, [awkward_labels] * 5, names=awkward_labels),
     ]
     for display in displays:
-        assert set(labels) <= {text[:15] for text in shown_text(display)}
+        assert set(labels) <= {text[:12] for text in shown_text(display)}
 
 
 def test_the_merge_path_has_its_lowest_point_at_the_chosen_count():
@@ -211,3 +211,32 @@ def test_the_wrong_model_is_named():
         plot.MapDisplay.from_estimator(SphericalSOM())
     with pytest.raises(ValueError, match="color, for a SphericalSOM"):
         plot.MapDisplay.from_estimator(SphericalSOM(12).fit(BLOBS), color="groups")
+
+
+@pytest.mark.parametrize(
+    ("labels", "entries"),
+    [
+        ([(1, "x"), (2, "x")] * 2, ["(1, 'x')", "(2, 'x')"]),
+        (pd.Categorical([*"lhlm"], [*"lmh"]), ["l", "m", "h"]),
+        (pd.Series([1, None, 2, 2], dtype="Int64"), ["1", "2", "no label"]),
+        ([0.5, np.nan, 1.5, 2.5], ["no label"]),
+        (np.array(["2026-01-02"] * 4, "datetime64[ns]"), ["2026-01-02 00:00:00"]),
+    ],
+)
+def test_both_libraries_list_labels_as_users_know_them(labels, entries):
+    som = SphericalSOM(12).fit(BLOBS)
+    legend = plot.MapDisplay.from_estimator(som, BLOBS[:4], labels).ax_.get_legend()
+    assert [text.get_text() for text in legend.texts] == entries
+    traces = plot.plot_globe(som, BLOBS[:4], labels).select_traces({"showlegend": True})
+    assert [trace.name for trace in traces] == entries
+
+
+def test_a_thinned_cycle_shows_both_its_states():
+    hmm = DiscreteHMM.from_parameters([1, 0], [[0, 1], [1, 0]], np.eye(2), alphabet="AB")
+    display = plot.StatePathDisplay.from_estimator(hmm, ["AB" * 3000])
+    assert display.image_.get_array().mean() == pytest.approx(0.5, abs=0.05)
+
+
+def test_the_frequencies_of_single_symbols_sum_to_one(clustered):
+    display = plot.ComponentPlanesDisplay.from_estimator(clustered[0], [*"ABCDEF"])
+    np.testing.assert_allclose(sum(layer.values for layer in display.layers), 1, rtol=1e-5)

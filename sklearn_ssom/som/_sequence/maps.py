@@ -75,7 +75,7 @@ ATTRIBUTES = """grid_ : GeodesicGrid
     labels_ : ndarray of shape (n_samples,)
         The winning node of each training sample; after ``partial_fit``, of the last batch.
     hits_ : ndarray of shape (n_nodes,)
-        How many training samples each node won.
+        How many training samples each node won. In a stream, older samples count for less.
     n_samples_seen_ : int"""
 
 
@@ -464,7 +464,13 @@ class FrequencyHMMSphericalSOM(HMMSphericalSOM):
         self.prototypes_ = prototypes.astype(np.float32)
 
     def _node_features(self) -> np.ndarray:
-        return self.prototypes_ if self._sums_ is None else self.prototypes_**2
+        """Pooled n-grams are shares of those of the same length."""
+        features = self.prototypes_ if self._sums_ is None else self.prototypes_**2
+        if (vocabulary := self.vectorizer_._vocabulary_) is None:
+            return features
+        lengths = (vocabulary >= 0).sum(axis=1)
+        totals = features @ np.eye(lengths.max() + 1)[lengths]
+        return features / np.maximum(totals[:, lengths], 1e-30)
 
     def _cost_function(self) -> CostFunction:
         costs = PublishedCosts if self._sums_ is None else FusedCosts

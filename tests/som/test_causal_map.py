@@ -241,3 +241,38 @@ def test_the_third_model_follows_its_formulas(data):
 def test_the_generator_refuses_bad_arguments(arguments):
     with pytest.raises(ValueError, match=next(iter(arguments))):
         make_causal_mixture(**arguments)
+
+
+@pytest.mark.parametrize("n_copies", [3, 20])
+def test_copied_rows_invent_no_dependence(n_copies):
+    X = np.random.default_rng(0).standard_normal((1200 // n_copies, 5))
+    X[:, 1] = X[:, 0] + 0.2 * X[:, 1]
+    filters = CausalSOM(12).fit(np.repeat(X, n_copies, axis=0)).filters_
+    assert_array_equal(filters, np.tile([1, 1, 0, 0, 0], (1200, 1)))
+
+
+def test_repeated_rows_of_one_hot_codes_stay_evidence():
+    rng = np.random.default_rng(0)
+    labels = rng.integers(4, size=(2000, 4))
+    labels[:1000, 1] = labels[:1000, 0]
+    som = CausalSOM(12, max_regimes=1).fit(np.eye(4)[labels].reshape(2000, 16))
+    assert {pair[:2] for pair in som.regimes_[0].pairs} >= {("x0", "x4"), ("x1", "x5")}
+
+
+def test_gaps_do_not_weaken_a_pair():
+    rng = np.random.default_rng(0)
+    X = rng.multivariate_normal([0, 0], [[1, 0.9], [0.9, 1]], 2000)
+    X[rng.random(X.shape) < 0.4] = np.nan
+    assert CausalSOM(12).fit(X).regimes_[0].pairs[0][2] == pytest.approx(0.9, abs=0.03)
+
+
+def test_features_that_are_always_linked_hide_no_regime(data):
+    rng = np.random.default_rng(0)
+    block = rng.standard_normal((1000, 1)) + 0.1 * rng.standard_normal((1000, 8))
+    filters = CausalSOM(12).fit(np.hstack([data[0], block])).filters_
+    assert accuracy(filters, np.hstack([data[1], np.ones_like(block)])) > 0.98
+
+
+def test_the_published_rule_refuses_a_range_that_overflows():
+    with pytest.raises(ValueError, match="column 1"):
+        CausalSOM(12, algorithm="online").fit([[0, -1e308], [1, 1e308]])

@@ -18,6 +18,7 @@ from ..._work import even_chunks, join_rows, one_blas_thread, require_memory, ru
 from ...grid import MAX_NODES, GeodesicGrid
 from .._map import BaseMap, CostFunction, _place
 from .._vector.maps import SphericalSOM
+from .copies import originals
 from .factors import log_density
 from .layout import attention, lay_out, masked_costs
 from .online import fit_online
@@ -33,7 +34,7 @@ MAX_FEATURES = 500
 class CausalSOM(OneToOneFeatureMixin, BaseMap):
     """A spherical map that finds, for each sample, which features depend on each other.
 
-    It finds dependence, of any smooth shape, and not its causal direction.
+    It finds dependence, straight or curved, and not its causal direction.
 
     Parameters
     ----------
@@ -133,12 +134,14 @@ class CausalSOM(OneToOneFeatureMixin, BaseMap):
             "use fewer nodes",
         )
         self.grid_ = GeodesicGrid(size)
-        self._edges_ = bin_edges(rows)
+        counted = originals(rows)
+        self._edges_ = bin_edges(rows[counted])
         codes = to_codes(rows, self._edges_)
         # The regime model sees the columns in an order of their own, so theirs breaks no tie.
         self._columns_ = np.array(sorted(range(len(codes)), key=lambda j: codes[j].tobytes()))
+        fit = self._fit_online if self._online_ else self._fit_batch
         with one_blas_thread:
-            regimes, masks = (self._fit_online if self._online_ else self._fit_batch)(rows, codes)
+            regimes, masks = fit(rows, codes, counted)
         self.hits_ = np.bincount(self.labels_, minlength=self.grid_.n_nodes)
         self.filters_ = self.masks_[self.labels_]
         self._record(regimes, masks)
@@ -155,8 +158,11 @@ class CausalSOM(OneToOneFeatureMixin, BaseMap):
             for index in order
         ]
 
-    def _fit_batch(self, rows: np.ndarray, codes: np.ndarray) -> tuple[list[Regime], np.ndarray]:
-        regimes = find_regimes(codes[self._columns_], self.max_regimes, self.alpha, self.verbose)
+    def _fit_batch(
+        self, rows: np.ndarray, codes: np.ndarray, counted: np.ndarray | slice
+    ) -> tuple[list[Regime], np.ndarray]:
+        evidence = codes[:, counted].take(self._columns_, axis=0)
+        regimes = find_regimes(evidence, self.max_regimes, self.alpha, self.verbose)
         self._keep_densities(regimes)
         masks = np.zeros((len(regimes), len(codes)), dtype=int)
         for mask, regime in zip(masks, regimes, strict=True):
@@ -176,9 +182,14 @@ class CausalSOM(OneToOneFeatureMixin, BaseMap):
         self.labels_ = join_rows(parts, len(rows))
         return regimes, masks
 
-    def _fit_online(self, rows: np.ndarray, codes: np.ndarray) -> tuple[list[Regime], np.ndarray]:
+    def _fit_online(
+        self, rows: np.ndarray, codes: np.ndarray, counted: np.ndarray | slice
+    ) -> tuple[list[Regime], np.ndarray]:
         self._lows_ = rows.min(axis=0)
-        spans = np.ptp(rows, axis=0)
+        with np.errstate(over="ignore"):
+            spans = np.ptp(rows, axis=0)
+        if np.isinf(spans).any():
+            raise ValueError(f"The range of column {spans.argmax()} of X overflows; rescale it.")
         self._spans_ = np.where(spans > 0, spans, 1)
         scaled, rng = (rows - self._lows_) / self._spans_, make_generator(self.random_state)
         self._points_, self.masks_ = fit_online(
@@ -190,8 +201,8 @@ class CausalSOM(OneToOneFeatureMixin, BaseMap):
         # A regime is the nodes that share a mask. Its density serves only the summary and score.
         masks, groups = np.unique(self.masks_, axis=0, return_inverse=True)
         self.node_regimes_ = groups.ravel()
-        fitter = RegimeFitter(codes[self._columns_], self.alpha)
-        chosen = self.node_regimes_[self.labels_]
+        fitter = RegimeFitter(codes[:, counted].take(self._columns_, axis=0), self.alpha)
+        chosen = self.node_regimes_[self.labels_[counted]]
         regimes = [
             fitter.fit((chosen == index).astype(np.float32), np.outer(mask, mask) == 0)
             for index, mask in enumerate(masks[:, self._columns_])

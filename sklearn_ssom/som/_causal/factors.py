@@ -33,6 +33,7 @@ class Factor(NamedTuple):
     gain: float
     left_out: np.ndarray  # the logarithm at each training sample
     table: Any  # what `log_factor` needs
+    weight: float = 0.0  # of a pair: that of the samples in which both features are known
 
 
 @functools.cache
@@ -114,7 +115,7 @@ def fit_pair(codes: np.ndarray, pair: tuple[int, int], weights: np.ndarray) -> F
     best = (left_out @ weights).argmax()
     table = np.zeros((size, size), np.float32)
     table[:-1, :-1] = _floored_log(sharp[best] * down[best] * across[best])
-    return Factor(pair, float(gains[h]), left_out[best], table)
+    return Factor(pair, float(gains[h]), left_out[best], table, total)
 
 
 def _balance(

@@ -17,6 +17,7 @@ class Regime(NamedTuple):
     left_out: np.ndarray  # log-density of each training sample
     weight: float
     cost: float  # what its size takes from the score
+    trees: np.ndarray  # per feature: a label that it shares with those that pairs connect it to
 
     @property
     def mask(self) -> frozenset[int]:
@@ -65,4 +66,4 @@ class RegimeFitter:
                     parts = [block]
             factors += parts
         left_out = sum((factor.left_out for factor in factors), np.zeros_like(weights))
-        return Regime(pairs, factors, left_out, float(weights.sum()), cost)
+        return Regime(pairs, factors, left_out, float(weights.sum()), cost, trees)

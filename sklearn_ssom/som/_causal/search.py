@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._work import progress
-from .factors import log_density
+from .factors import Factor, log_density
 from .regime import Regime, RegimeFitter
 
 # The search sees at most this many rows. All rows then refit what it found.
@@ -24,6 +24,11 @@ PINNED_GAIN = 0.75
 N_SPLIT_PAIRS = 4
 N_FINALISTS = 2
 TRIAL_ROUNDS = 4
+# A round costs a table for each pair, so a regime with more than this gets shorter trials.
+MANY_PAIRS = 16
+SHORT_TRIAL_ROUNDS = 1
+# Times that the search may set linked features aside, and start again on the others.
+N_RESTARTS = 3
 FULL_ROUNDS = 25
 REFIT_ROUNDS = 3
 TOLERANCE = 0.3
@@ -35,20 +40,51 @@ class Mixture(NamedTuple):
     score: float
 
 
-def find_regimes(codes: np.ndarray, max_regimes: int, alpha: float, verbose: Any) -> list[Regime]:
+def find_regimes(
+    codes: np.ndarray, max_regimes: int, alpha: float, verbose: Any, n_restarts: int = N_RESTARTS
+) -> list[Regime]:
     """The regimes of a table of codes, shaped (n_features, n_samples)."""
     n_samples = codes.shape[1]
     # A fixed seed: the filters follow from the data alone.
     rows = np.sort(np.random.default_rng(0).permutation(n_samples)[:SEARCH_ROWS])
     fitter = RegimeFitter(codes.take(rows, axis=1), alpha)
     best = _refine(fitter, np.ones((1, len(rows)), np.float32), 1)
+    common = _crowding_features(best.regimes[0])
     for _ in progress(range(1, max_regimes), "regimes", verbose):
         if (larger := _grow(fitter, best)) is None:
             break
         best = larger
+    is_common = all(regime.mask.issuperset(np.flatnonzero(common)) for regime in best.regimes)
+    if common.any() and is_common and n_restarts and len(best.regimes) < max_regimes:
+        # A constant feature is as good as absent, and keeps the others' numbers.
+        rest = find_regimes(codes * ~common[:, None], max_regimes, alpha, verbose, n_restarts - 1)
+        if len(rest) > len(best.regimes):
+            fitter = RegimeFitter(codes * common[:, None], alpha)
+            shared = fitter.fit(np.ones(n_samples, np.float32))
+            return [
+                own._replace(pairs=own.pairs + shared.pairs, factors=own.factors + shared.factors)
+                for own in rest
+            ]
     if n_samples > len(rows):
         best = _refit(RegimeFitter(codes, alpha), best.regimes)
     return best.regimes
+
+
+def _split_pairs(regime: Regime) -> list[Factor]:
+    return sorted(regime.pairs, key=lambda pair: -pair.gain)[:N_SPLIT_PAIRS]
+
+
+def _crowding_features(regime: Regime) -> np.ndarray:
+    """Marks the features whose pairs may hide regimes among the other pairs.
+
+    Pairs that hold in every row use up the trials, and each new regime would pay for them again.
+    """
+    sizes = np.bincount(regime.trees)[regime.trees]
+    crowding = sizes > N_SPLIT_PAIRS
+    if not crowding.any():
+        tried = [regime.trees[pair.features[0]] for pair in _split_pairs(regime)]
+        crowding = np.isin(regime.trees, tried)
+    return crowding & (sizes[~crowding] > 1).any()
 
 
 def _grow(fitter: RegimeFitter, mixture: Mixture) -> Mixture | None:
@@ -80,7 +116,8 @@ def _trials(fitter: RegimeFitter, mixture: Mixture) -> Iterator[Mixture]:
     """Each split of each regime after a few rounds, with the other regimes held still."""
     for index, (regime, weights) in enumerate(zip(mixture.regimes, mixture.weights, strict=True)):
         held = {other: still for other, still in enumerate(mixture.regimes) if other != index}
-        pairs = sorted(regime.pairs, key=lambda pair: -pair.gain)[:N_SPLIT_PAIRS]
+        pairs = _split_pairs(regime)
+        n_rounds = SHORT_TRIAL_ROUNDS if len(regime.pairs) > MANY_PAIRS else TRIAL_ROUNDS
         features = dict.fromkeys(feature for pair in pairs for feature in pair.features)
         on_ridge = (pair.left_out > 0 for pair in pairs)
         low = (bins <= np.average(bins, weights=weights) for bins in fitter.codes[list(features)])
@@ -88,7 +125,7 @@ def _trials(fitter: RegimeFitter, mixture: Mixture) -> Iterator[Mixture]:
             part = weights * np.where(side, 0.9, 0.1).astype(np.float32)
             start = np.vstack([mixture.weights, weights - part])
             start[index] = part
-            yield _refine(fitter, start, TRIAL_ROUNDS, held=held)
+            yield _refine(fitter, start, n_rounds, held=held)
 
 
 def _refit(fitter: RegimeFitter, regimes: list[Regime]) -> Mixture:

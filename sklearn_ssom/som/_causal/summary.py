@@ -39,9 +39,9 @@ def summarise(
 ) -> RegimeSummary:
     """Describe a regime whose feature j is column ``columns[j]`` of the data."""
     pairs = []
-    for pair in sorted(regime.pairs, key=lambda pair: -pair.gain):
+    for pair in sorted(regime.pairs, key=lambda pair: -pair.gain / pair.weight):
         one, other = sorted(columns[list(pair.features)])
-        strength = math.sqrt(-math.expm1(-2 * pair.gain / regime.weight))
+        strength = math.sqrt(-math.expm1(-2 * pair.gain / pair.weight))
         pairs.append((names[one], names[other], strength))
     return RegimeSummary(
         share, tuple(names[j] for j in np.flatnonzero(mask).tolist()), tuple(pairs)

@@ -5,6 +5,8 @@
 from libc.stdint cimport int32_t
 from libc.string cimport memset
 
+import math
+
 import numpy as np
 
 include "vectors.pxi"
@@ -18,6 +20,14 @@ cdef enum:
 cdef double FLOOR = 1e-150
 
 NARROW_LANES, WIDE_LANES = DOUBLE_LANES, WIDE
+
+
+def aligned(*shape):
+    """An empty array that starts on a cache line, so that no vector of lanes straddles two."""
+    size = math.prod(shape)
+    cdef double[::1] cells = np.empty(size + 8)
+    first = 8 - <size_t>&cells[0] % 64 // 8
+    return cells.base[first : first + size].reshape(shape)
 
 
 cdef struct Graph:
@@ -175,7 +185,8 @@ cdef class Trellis:
         cdef const int32_t[::1] columns = graph.columns
         cdef const double[::1] weights = graph.weights
         cdef const double[:, ::1] emissions = graph.emissions
-        cdef double[:, ::1] emitted = np.zeros((emissions.shape[1], rows.shape[2]))
+        cdef double[:, ::1] emitted = aligned(emissions.shape[1], rows.shape[2])
+        emitted[:] = 0
         self.owners = graph, emitted
         self.graph = Graph(
             offsets.shape[0] - 1, columns.shape[0], emissions.shape[1], &offsets[0], &sources[0],
@@ -183,7 +194,8 @@ cdef class Trellis:
         )
         self.codes, self.rows, self.scales = codes, rows, scales
         self.lanes, self.n_streams = rows.shape[2], codes.shape[1]
-        self.betas = np.zeros((2, self.graph.n_nodes, self.lanes))
+        self.betas = aligned(2, self.graph.n_nodes, self.lanes)
+        self.betas[:] = 0
 
     cdef void load(self, Py_ssize_t t) noexcept nogil:
         load_emissions(&self.graph, &self.codes[t, 0], &self.scales[t, 0], self.n_streams, self.lanes)
@@ -220,7 +232,7 @@ cdef class Trellis:
         An edge's count is its weight times the sum of its row of ``flows``. ``occupancy``, unless
         None, gets the emitting nodes' posteriors in the row that ``owners`` names.
         """
-        cdef double[:, ::1] visits = np.empty((self.graph.n_columns, self.lanes))
+        cdef double[:, ::1] visits = aligned(self.graph.n_columns, self.lanes)
         cdef Py_ssize_t t
         cdef int lane, i
         cdef doubles* row

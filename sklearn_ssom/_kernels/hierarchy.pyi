@@ -5,6 +5,8 @@ import numpy as np
 NARROW_LANES: int
 WIDE_LANES: int
 
+def aligned(*shape: int) -> np.ndarray: ...
+
 class Trellis:
     def __init__(
         self, graph: Any, codes: np.ndarray, rows: np.ndarray, scales: np.ndarray

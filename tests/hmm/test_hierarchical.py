@@ -189,3 +189,17 @@ def test_changed_parameters_are_checked(name, value):
     model.submodels_[1][name] = value
     with pytest.raises(ValueError, match="ubmodel 1"):
         model.score([[0, 1]])
+
+
+def test_listing_the_attributes_does_not_build_the_flat_model(monkeypatch):
+    model = HierarchicalHMM(n_init=1, n_iter=1)
+    assert "transmat_" not in dir(model)
+    model.fit(["abcabc"])
+    monkeypatch.setattr(HierarchicalHMM, "_flatten", lambda self: pytest.fail("It was built."))
+    assert {"transmat_", "submodels_", "predict"} <= set(dir(model))
+
+
+def test_strings_of_unequal_length_fill_the_lanes_evenly():
+    lengths = np.arange(1, 33)
+    lanes = engine.Lanes(np.zeros(lengths.sum(), dtype=int), lengths, 1)
+    assert lanes.codes.size == (lengths + 1).sum()

@@ -86,9 +86,10 @@ def test_a_markov_chain_has_no_motif_but_hides_none():
     assert fit([x[:50] + "adbbecadce" + x[50:] for x in X]).motifs_ == [[tuple("adbbecadce")]]
 
 
-def test_tokens_sets_and_missing_values_are_read():
+@pytest.mark.parametrize("seed", [0, 6, 8, 12])
+def test_tokens_sets_and_missing_values_are_read(seed):
     routine = ["login", "search", "view", "buy", "logout"]
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(seed)
     X = [[*rng.choice(routine, 4), None, *routine, *rng.choice(routine, 4)] for _ in range(40)]
     model = fit([SequenceSet(X[:20]), *X[20:], []])
     assert model.motifs_ == [[tuple(routine)]]

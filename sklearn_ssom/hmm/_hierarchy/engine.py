@@ -13,7 +13,7 @@ import numpy as np
 from ..._input.sequences import expand_ranges, starts_of
 from ..._kernels import simd
 
-# AVX-512 was no faster than AVX2 here.
+# AVX-512 was hardly faster than AVX2 here.
 if TYPE_CHECKING or simd.__name__.endswith("baseline"):
     from ..._kernels import hierarchy as kernels
 else:
@@ -58,11 +58,15 @@ class Lanes:
         # More streams than this would mostly idle while the longest string runs.
         width = min(kernels.WIDE_LANES, math.ceil(spans.sum() / spans[0]))
         grid = np.zeros((-(-len(spans) // width), width), dtype=np.int64)
-        grid.flat[: len(spans)] = spans
+        # Dealt back and forth, so that no stream gets the longest string of every row.
+        seats = np.arange(grid.size).reshape(grid.shape)
+        seats[1::2] = seats[1::2, ::-1]
+        seats = seats.ravel()[: len(spans)]
+        grid.flat[seats] = spans
         stops = grid.cumsum(axis=0)
-        n_steps = int(stops[-1, 0])
+        n_steps = int(stops[-1].max())
         firsts = np.empty_like(order)
-        firsts[order] = (stops - grid + n_steps * np.arange(width)).flat[: len(spans)]
+        firsts[order] = (stops - grid + n_steps * np.arange(width)).flat[seats]
 
         def interleaved(places: np.ndarray) -> np.ndarray:
             lanes, steps = np.divmod(places, n_steps)
@@ -98,7 +102,7 @@ class _Pass:
         n_nodes = len(graph.offsets) - 1
         n_lanes = kernels.NARROW_LANES if width <= kernels.NARROW_LANES else kernels.WIDE_LANES
         size = max(BLOCK_BYTES // (8 * n_nodes * n_lanes), math.isqrt(n_steps) * revisit, 1)
-        self.rows = np.empty((min(size, n_steps) + 1, n_nodes, n_lanes))
+        self.rows = kernels.aligned(min(size, n_steps) + 1, n_nodes, n_lanes)
         scales = np.ones((n_steps + 1, width))
         self.trellis, self.best = kernels.Trellis(graph, lanes.codes, self.rows, scales), best
         self.blocks = []
@@ -130,7 +134,8 @@ def log_likelihoods(graph: Graph, lanes: Lanes) -> np.ndarray:
 def expected_counts(graph: Graph, lanes: Lanes, occupancy: bool = False) -> Counts:
     """Forward-backward. The counts mean nothing if a string is impossible."""
     run = _Pass(graph, lanes, best=False)
-    flows = np.zeros((len(graph.sources), kernels.NARROW_LANES))
+    flows = kernels.aligned(len(graph.sources), kernels.NARROW_LANES)
+    flows.fill(0)
     emissions = np.zeros_like(graph.emissions)
     visits = np.zeros((lanes.n_strings, len(graph.columns))) if occupancy else None
     for first, stop in run.blocks_backwards():

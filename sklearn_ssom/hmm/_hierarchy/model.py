@@ -207,6 +207,13 @@ class HierarchicalHMM(SequenceReader, ClassNamePrefixFeaturesOutMixin, Transform
         table = moves.toarray()
         return table[0, 1:], table[1:, 1:], table[1:, 0] if flattened.final_state else None
 
+    def __dir__(self) -> list[str]:
+        # scikit-learn evaluates every attribute here, which would build the flat HMM three times.
+        on_demand = {"startprob_", "transmat_", "endprob_", "emissionprob_", "state_paths_"}
+        names = set(object.__dir__(self))
+        listed = [name for name in names - on_demand if hasattr(self, name)]
+        return listed + list(on_demand) * hasattr(self, "submodels_")
+
     @property
     def startprob_(self) -> np.ndarray:
         return self._flat_moves()[0]

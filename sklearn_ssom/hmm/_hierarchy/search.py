@@ -14,7 +14,8 @@ from .lexicon import CONCENTRATIONS, Lexicon, Parse, Sample, log_evidence
 from .motifs import MAX_LENGTH, MIN_LENGTH, Detour, Motif, as_text
 from .proposals import Proposal
 
-FIRST_STAGE, GROWTH = 5_000, 4
+# Eight whole pieces fill the lanes once; a ninth would double the time of a pass.
+FIRST_STAGE, GROWTH = 4_000, 4
 LARGE_SAMPLE = 30_000
 PIECE_LENGTH = 500
 MAX_ROUNDS, PATIENCE = 30, 3
@@ -52,7 +53,9 @@ class Search:
         """Return the best lexicon that the rounds reach, and its cost."""
         cost, n_idle = lexicon.cost(self.sample), 0
         for number in range(MAX_ROUNDS):
-            if n_idle == (1 if self.is_large else PATIENCE) or self.is_spent:
+            # Among many motifs some trifle always changes, so only a real gain counts as progress.
+            are_many = len(lexicon.motifs) > FEW_MOTIFS
+            if n_idle >= (1 if self.is_large else PATIENCE - are_many) or self.is_spent:
                 break
             parse = lexicon.parse(self.sample, self.rng)
             trial = _with_stickiness(lexicon, parse)
@@ -72,7 +75,8 @@ class Search:
             trial = self._drop_rare(trial).step(self.sample, 2)
             trial_cost = trial.cost(self.sample)
             if trial_cost < cost:
-                if set(trial.motifs) != set(lexicon.motifs):
+                is_trifle = are_many and cost - trial_cost < np.log(len(self.sample))
+                if set(trial.motifs) != set(lexicon.motifs) and not is_trifle:
                     n_idle = 0
                 lexicon, cost = trial, trial_cost
         return lexicon, cost
@@ -139,6 +143,22 @@ class Search:
         uses = lexicon.in_use()
         best = set(sorted(uses, key=lambda motif: -worth.get(motif, 0))[: self.max_motifs])
         return lexicon.with_motifs({motif: uses[motif] for motif in uses if motif in best})
+
+    def trim_unseen_ends(self, lexicon: Lexicon) -> Lexicon:
+        """Cut off end columns that meet almost only missing symbols, which any guess would fit."""
+        is_missing = self.sample.symbols >= self.sample.n_symbols
+        if not is_missing.any():
+            return lexicon
+        states, layout = lexicon.parse(self.sample, self.rng).states, lexicon.layout
+        visits = np.bincount(states, minlength=len(layout.units))
+        is_seen = np.bincount(states, is_missing, len(visits)) <= 0.8 * visits
+        uses: dict[Motif, float] = {}
+        for unit, motif in enumerate(lexicon.motifs, 1):
+            seen = np.flatnonzero(is_seen[layout.firsts[unit] :][: len(motif.tokens)])
+            if len(seen) >= MIN_LENGTH:
+                motif = Motif(motif.tokens[seen[0] : seen[-1] + 1])
+            uses[motif] = uses.get(motif, 0) + lexicon.uses[unit]
+        return lexicon.with_motifs(uses).step(self.sample)
 
     def allow_skips(self, lexicon: Lexicon) -> Lexicon:
         """Try whether motifs that also occur inside others are those others with parts left out."""
@@ -289,7 +309,7 @@ def find_motifs(
 
     sample = search.sample
     search.budget = sample.work + allowance / 4
-    lexicon = search.allow_skips(search.fold_variants(lexicon))
+    lexicon = search.allow_skips(search.fold_variants(search.trim_unseen_ends(lexicon)))
     lexicon = search.prune(lexicon, thorough=True).step(sample, 2)
     empty = Lexicon.empty(sample, has_memory=True)
     if lexicon.cost(sample) >= min(empty.cost(sample), _chain_cost(sample)):

@@ -33,12 +33,14 @@ def deal(sequences: Sequences, n_states: int) -> list[Lanes]:
     if not len(lengths):
         return []
     costs = lengths + 1 + n_states * CHUNK_SYMBOLS / CHUNK_CELLS
-    # A chunk of long strings should still fill the lanes.
-    budget = max(CHUNK_SYMBOLS, 8.1 * np.median(lengths))
+    # Strings go to chunks in groups that fill the lanes.
+    size = engine.kernels.WIDE_LANES
+    groups = weighted_chunks(np.add.reduceat(costs, np.arange(0, len(costs), size)), CHUNK_SYMBOLS)
+    chunks = (slice(size * group.start, min(size * group.stop, len(costs))) for group in groups)
     symbols, separator = sequences.symbols, sequences.n_symbols + 1
     return [
         Lanes(symbols[starts[rows.start] : starts[rows.stop]], lengths[rows], separator)
-        for rows in weighted_chunks(costs, budget)
+        for rows in chunks
     ]
 
 

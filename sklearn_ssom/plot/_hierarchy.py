@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._parameters import integer
 from ..hmm._hierarchy.estimator import HHMMTopologyEstimator
 from ..hmm._hierarchy.model import HierarchicalHMM
-from ..hmm._hierarchy.tree import _text as motif_text
+from ..hmm._hierarchy.tree import motif_text
 from ._display import Display, literal, require
 from ._strips import StripDisplay, by_string, read_strips
 from ._style import category_color, shorten

@@ -80,7 +80,7 @@ class HierarchicalHMM(SequenceReader, ClassNamePrefixFeaturesOutMixin, Transform
         None without a final state.
     n_iter_ : int
     converged_ : bool
-    history_ : ndarray of shape (n_iter_,)
+    history_ : ndarray of shape (n_iterations,)
         Training log-likelihood before each iteration.
     """
 

@@ -38,7 +38,7 @@ def build_tree(
     return sorted(top, key=lambda node: -node["count"] * len(node["motif"]))
 
 
-def _text(parts: Any) -> str:
+def motif_text(parts: Any) -> str:
     symbols = [s for part in parts for s in (part["motif"] if isinstance(part, dict) else [part])]
     are_letters = all(isinstance(symbol, str) and len(symbol) == 1 for symbol in symbols)
     return ("" if are_letters else " ").join(map(str, symbols))
@@ -48,9 +48,9 @@ def tree_lines(nodes: list[Node], indent: str = "") -> Iterator[str]:
     for position, node in enumerate(nodes, 1):
         notes = [f"x{node['count']}"]
         for variant in node["variants"]:
-            main = _text(node["parts"][variant["start"] : variant["stop"]])
-            change = f"{_text(variant['parts'])} for" if variant["parts"] else "without"
+            main = motif_text(node["parts"][variant["start"] : variant["stop"]])
+            change = f"{motif_text(variant['parts'])} for" if variant["parts"] else "without"
             notes.append(f"{variant['share']:.0%} {change} {main}")
         is_last = position == len(nodes)
-        yield f"{indent}{'`' if is_last else '|'}-- {_text(node['motif'])}  ({'; '.join(notes)})"
+        yield f"{indent}{'`' if is_last else '|'}-- {motif_text(node['motif'])}  ({'; '.join(notes)})"
         yield from tree_lines(node["children"], indent + ("    " if is_last else "|   "))

@@ -78,7 +78,7 @@ class CausalSOM(OneToOneFeatureMixin, BaseMap):
         Number of training rows that each node won.
     n_features_in_ : int
         Number of columns.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         Their names, if they had names.
 
     Examples

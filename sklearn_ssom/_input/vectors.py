@@ -8,6 +8,7 @@ from scipy import sparse
 from sklearn.utils.validation import check_array, validate_data
 
 from .._work import even_chunks
+from .tokens import is_blank
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,14 @@ class Vectors:
                 )
         return blank
 
+    def fingerprints(self) -> np.ndarray:
+        """A number for each row, which only equal rows share."""
+        factors = np.random.default_rng(0).uniform(1, 2, self.n_features)
+        if self.is_sparse:
+            return self.split()[0] @ factors
+        blocks = even_chunks(len(self), 2**18 // self.n_features)
+        return np.concatenate([np.nansum(self[rows].dense() * factors, axis=1) for rows in blocks])
+
     def dense(self) -> np.ndarray:
         """A small block as a C-ordered array of floats."""
         rows = self.array.toarray() if self.is_sparse else self.array
@@ -95,11 +104,15 @@ class Vectors:
 
 def read_vectors(estimator: Any, X: Any, *, reset: bool, unit: bool = False) -> Vectors:
     """Check ``X`` against the estimator's columns, or with ``reset`` record them."""
+    dtypes = X.dtypes if hasattr(X, "columns") and hasattr(X, "dtypes") else ()
+    if any(dtype.is_temporal() for dtype in dtypes if hasattr(dtype, "is_temporal")):
+        _refuse_other_columns(X)  # polars would hand over times as integers
     try:
         array = validate_data(
             estimator, X, reset=reset, accept_sparse="csr", ensure_all_finite="allow-nan"
         )
-        if array.dtype.kind == "O":  # A list that holds None.
+        if array.dtype.kind == "O":  # A list that holds None or pd.NA.
+            array = np.where(np.vectorize(is_blank, otypes=[bool])(array), np.array(np.nan), array)
             array = check_array(
                 array, dtype=np.float64, ensure_all_finite="allow-nan", input_name="X"
             )

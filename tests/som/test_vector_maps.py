@@ -3,6 +3,7 @@ import tracemalloc
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
@@ -218,3 +219,12 @@ def test_tables_go_in_and_come_out():
     distances = som.transform(frame)
     assert list(distances.columns) == [f"planarsom{node}" for node in range(6)]
     assert_array_equal(som.inverse_transform(distances), som.inverse_transform(som.labels_))
+
+
+def test_pandas_na_in_a_list_is_a_gap_and_polars_times_are_refused():
+    np.testing.assert_allclose(
+        SphericalSOM(12).fit([[1, pd.NA], [3, 3], [None, 4]]).mean_, [2, 3.5]
+    )
+    times = pl.DataFrame({"day": np.array(["2026-01-01", "2026-01-02"], "M8[D]"), "x": [1.0, 2.0]})
+    with pytest.raises(ValueError, match="Column 'day'"):
+        SphericalSOM(12).fit(times)

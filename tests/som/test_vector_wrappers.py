@@ -144,3 +144,8 @@ def test_a_polars_column_of_text_is_named():
     frame = pytest.importorskip("polars").DataFrame({"size": [1.0, 2.0], "extra": ["a", "b"]})
     with pytest.raises(ValueError, match="Column 'extra'"):
         SOMClusterer().fit(frame)
+
+
+def test_repeated_rows_add_no_clusters():
+    X = np.repeat(make_blobs(300, 4, centers=4, random_state=0)[0], 10, axis=0)
+    assert SOMClusterer(random_state=0).fit(X).n_clusters_ == 4

@@ -21,6 +21,7 @@ from .linkage import cut_tree, merge_tree
 from .maps import SphericalSOM, VectorMap
 from .tally import means_of
 
+FEW_ROWS = 30
 # Enough to tell small data apart almost row by row, and fixed, so that time is linear in the rows.
 AUTO_NODES = 1000
 
@@ -108,6 +109,11 @@ class SOMClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMix
         wanted = 0 if isinstance(self.n_clusters, str) else self.n_clusters
         self.som_._fit(X, sample_weight, n_auto=max(AUTO_NODES, min(8 * wanted, 10_000)))
         self._seed_ = int(make_generator(self.som_.random_state).integers(2**31))
+        samples = self.som_._read(X)
+        weights = read_weights(sample_weight, len(samples)) * ~samples.blank()
+        # Copies of a row are no new evidence, unless the rows are so few that each is a group.
+        n_distinct = len(np.unique(samples.fingerprints()[weights > 0]))
+        self._n_rows_ = n_distinct if n_distinct > FEW_ROWS else self.som_.n_samples_seen_
         with one_blas_thread:
             means, counts, variances = self._node_summaries()
             require_memory(32 * len(means) ** 2, f"Linking {len(means):,} nodes", "use fewer nodes")
@@ -115,11 +121,9 @@ class SOMClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMix
             linkage = "ward" if self.linkage == "gaussian" else self.linkage
             self._merges_ = merge_tree(np.minimum(distances, distances.T), counts, linkage)
             cloud = NodeCloud(means, counts, variances)
-            cloud.measure_shape(self._sample_offsets(X, sample_weight, means))
+            cloud.measure_shape(self._sample_offsets(samples, weights, means))
             self._cloud_shape_ = cloud.shape
-            tried = range(
-                1, min(self.max_clusters, len(means), 1 + self.som_.n_samples_seen_ // 4) + 1
-            )
+            tried = range(1, min(self.max_clusters, len(means), 1 + self._n_rows_ // 4) + 1)
             self.criterion_ = np.array([cloud.bic(cut_tree(self._merges_, k)) for k in tried])
             self._label_nodes()
         return self
@@ -139,14 +143,15 @@ class SOMClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMix
         prototypes, hits = som.prototypes_[used], som.hits_[used]
         means = means_of(som._sums_[used], prototypes)
         scatters = som._squared_errors_[used] / hits - np.square(means - prototypes).sum(axis=1)
-        counts = hits * (som.n_samples_seen_ / hits.sum())
+        counts = hits * (self._n_rows_ / hits.sum())
         return means, counts, np.maximum(scatters, 0) / means.shape[1]
 
-    def _sample_offsets(self, X: Any, sample_weight: Any, means: np.ndarray) -> np.ndarray:
+    def _sample_offsets(
+        self, samples: Vectors, weights: np.ndarray, means: np.ndarray
+    ) -> np.ndarray:
         """How a bounded sample of the rows lies around the means of their nodes; 0 in gaps."""
-        som, samples = self.som_, self.som_._read(X)
-        weights, used = read_weights(sample_weight, len(samples)), som.hits_ > 0
-        rows = np.flatnonzero((weights > 0) & used[som.labels_] & ~samples.blank())
+        som, used = self.som_, self.som_.hits_ > 0
+        rows = np.flatnonzero((weights > 0) & used[som.labels_])
         size = min(len(rows), 5000, 1 + 2**22 // samples.n_features)
         rows = np.random.default_rng(self._seed_).choice(rows, size, replace=False)
         offsets = samples[rows].dense() - means[np.cumsum(used)[som.labels_[rows]] - 1]

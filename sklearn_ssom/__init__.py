@@ -8,7 +8,8 @@ from .soinn import SOINN
 from .som._causal.estimator import CausalSOM
 from .som._causal.summary import RegimeSummary
 from .som._sequence.clusterer import SequenceClusterer
-from .som._sequence.maps import FrequencyHMMSphericalSOM, HMMSphericalSOM
+from .som._sequence.frequency_map import FrequencyHMMSphericalSOM
+from .som._sequence.maps import HMMSphericalSOM
 from .som._sequence.summary import ClusterSummary
 from .som._supervised import SOMClassifier, SOMRegressor
 from .som._vector.clusterer import SOMClusterer

@@ -26,7 +26,7 @@ from sklearn_ssom.grid import GeodesicGrid
 from sklearn_ssom.plot._canvas import HammerCanvas
 
 pytestmark = pytest.mark.filterwarnings("error")
-BLOBS, BLOB_LABELS = make_blobs(300, 3, centers=4, random_state=0)
+BLOBS = make_blobs(300, 3, centers=4, random_state=0)[0]
 
 
 @pytest.fixture(autouse=True)

@@ -52,5 +52,6 @@ def tree_lines(nodes: list[Node], indent: str = "") -> Iterator[str]:
             change = f"{motif_text(variant['parts'])} for" if variant["parts"] else "without"
             notes.append(f"{variant['share']:.0%} {change} {main}")
         is_last = position == len(nodes)
-        yield f"{indent}{'`' if is_last else '|'}-- {motif_text(node['motif'])}  ({'; '.join(notes)})"
+        branch = "`--" if is_last else "|--"
+        yield f"{indent}{branch} {motif_text(node['motif'])}  ({'; '.join(notes)})"
         yield from tree_lines(node["children"], indent + ("    " if is_last else "|   "))

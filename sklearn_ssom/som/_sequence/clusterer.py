@@ -30,7 +30,8 @@ from .._map import reduce_block
 from .._wrapper import MapWrapper
 from .copies import independent_rows
 from .count import criterion
-from .maps import FrequencyHMMSphericalSOM, HMMSphericalSOM
+from .frequency_map import FrequencyHMMSphericalSOM
+from .maps import HMMSphericalSOM
 from .merge_path import MergePath, Mixture, cut_into_regions
 from .partition import Partition
 from .summary import ClusterSummary, distinctive_ngrams, typical_members

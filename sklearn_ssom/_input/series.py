@@ -103,7 +103,7 @@ def _unwrap(X: Any) -> Any:
     """A list for any column of series; anything else as it is."""
     if isinstance(X, tuple) or hasattr(X, "__next__"):
         return list(X)
-    if isinstance(X, dict):
+    if type(X) is dict:
         raise TypeError("X is a dict; pass its series as a list: list(X.values()).")
     shape: tuple[int, ...] = getattr(X, "shape", ())
     if shape and shape[0] > 0 and shape[1:] in ((), (1,)):

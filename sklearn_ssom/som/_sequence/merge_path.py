@@ -73,8 +73,8 @@ def cut_into_regions(
         founders = np.unique(profiles[:2000], axis=0)
         items = pairwise_distances_argmin(profiles, founders)
         profiles = founders
-    if len(profiles) == 1:
-        return items
+    if len(profiles) <= n_regions:
+        return np.unique(items, return_inverse=True)[1]
     regions = hierarchy.fcluster(hierarchy.ward(profiles), n_regions, "maxclust")
     return np.unique(regions[items], return_inverse=True)[1]
 

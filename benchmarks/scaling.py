@@ -44,7 +44,11 @@ def frequency_map() -> FrequencyHMMSphericalSOM:
 
 
 def speed_up(job) -> list[float]:
-    one, two = np.min([[seconds(lambda n=n: job(n), 1) for n in (1, 2)] for _ in range(3)], axis=0)
+    """One thread's time, and its ratio to two threads'. Short jobs are repeated in turn."""
+    rounds = []
+    while len(rounds) < 9 and np.sum(rounds) < 10:
+        rounds.append([seconds(lambda n=n: job(n), 1) for n in (1, 2)])
+    one, two = np.min(rounds, axis=0)
     return [float(one), float(one / two)]
 
 
@@ -52,12 +56,14 @@ def thread_rows() -> Iterator[list[object]]:
     jobs = [
         (frequency_map(), sequences(5000), "5,000 x 1,000 symbols"),
         (SequenceClusterer(random_state=0), sequences(10_000), "10,000 x 1,000 symbols"),
+        (SequenceClusterer(random_state=0), sequences(40_000), "40,000 x 1,000 symbols"),
         (
             DiscreteHMM(8, n_iter=20, tol=0, random_state=0),
             sequences(5000),
             "5,000 x 1,000 symbols",
         ),
         (SphericalSOM(2562, random_state=0), vectors(400_000), "400,000 x 32"),
+        (SphericalSOM(2562, random_state=0), vectors(2_000_000), "2,000,000 x 32"),
         (FrequencyHMMSphericalSOM(random_state=0), sequences(300, 200), "300 x 200 symbols"),
         (SequenceClusterer(random_state=0), sequences(300, 200), "300 x 200 symbols"),
         (SphericalSOM(random_state=0), vectors(2000), "2,000 x 32"),

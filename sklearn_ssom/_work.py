@@ -113,7 +113,7 @@ def run_in_threads(
     task: Callable[[Item], object], items: Sequence[Item], n_jobs: int | None
 ) -> None:
     """Run tasks that fill one shared table, which would cost more to send than to compute."""
-    with on_threads(n_jobs):
+    with on_threads(n_jobs) if len(items) > 1 else contextlib.nullcontext():
         list(run_tasks(task, items, None))
 
 

@@ -10,12 +10,16 @@ from .._input.sequences import Sequences
 from .._kernels import simd
 from .._work import require_memory, run_tasks, weighted_chunks
 
-# Multiplications in a chunk: some tens of milliseconds.
-CHUNK_WORK = 2e8
+# Multiplications that are worth dividing, some tens of milliseconds, and those in each chunk then.
+LARGE_WORK, CHUNK_WORK = 2e8, 3e7
 
 
 def chunks_for(table: np.ndarray, sequences: Sequences) -> list[slice]:
-    return weighted_chunks((sequences.lengths + 5) * (table.shape[1] ** 2 + 40), CHUNK_WORK)
+    costs = (sequences.lengths + 5) * (table.shape[1] ** 2 + 40)
+    if costs.sum() < LARGE_WORK:
+        return [slice(0, len(sequences))]
+    # A chunk must also outweigh the table of counts that it returns.
+    return weighted_chunks(costs, max(CHUNK_WORK, 200 * table.size))
 
 
 def require_trellis(sequences: Sequences, n_states: int) -> None:

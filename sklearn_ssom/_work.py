@@ -51,6 +51,8 @@ def _run(
     n_jobs: int | None,
 ) -> Iterator[Result]:
     calls = ((items[index], *extra) for index, extra in enumerate(extras))
+    if len(extras) > 1:
+        task = functools.partial(_reproducibly, task)
     if len(extras) < 2 or effective_n_jobs(n_jobs) == 1:
         yield from itertools.starmap(task, calls)
         return
@@ -58,6 +60,12 @@ def _run(
     parallel = Parallel(n_jobs, prefer="threads", return_as="generator" if streams else "list")
     with one_blas_thread:
         yield from parallel(delayed(task)(*arguments) for arguments in calls)
+
+
+def _reproducibly(task: Callable[..., Result], *arguments: Any) -> Result:
+    """BLAS rounds differently on several threads, so a task gets one wherever it runs."""
+    with one_blas_thread:
+        return task(*arguments)
 
 
 class Blocks(Sequence[Any]):
@@ -96,7 +104,7 @@ class Resident:
         if is_small:
             return (task(self.chunks[index], *extra) for index, extra in enumerate(extras))
         if self.scattered is not None:
-            return self.scattered.map(task, extras)
+            return self.scattered.map(functools.partial(_reproducibly, task), extras)
         return _run(task, self.chunks, extras, self.n_jobs)
 
 

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from joblib import effective_n_jobs
 from sklearn.preprocessing import normalize
 from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted
@@ -317,7 +318,10 @@ class VectorMap(BaseMap):
 
     def _search(self, task: Callable[[Vectors], np.ndarray], samples: Vectors) -> np.ndarray:
         blocks = Blocks(samples, task_slices(samples, self.grid_.n_nodes))
-        return join_rows(run_tasks(task, blocks, self.n_jobs), len(samples))
+        # The search is exact, so one job may use all of BLAS's threads.
+        is_alone = len(blocks) == 1 or effective_n_jobs(self.n_jobs) == 1
+        parts = map(task, blocks) if is_alone else run_tasks(task, blocks, self.n_jobs)
+        return join_rows(parts, len(samples))
 
     def _winners(self, samples: Vectors) -> np.ndarray:
         return self._search(self._codebook().winners, samples)

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from .._base import Estimator, atomic
 from .._input.series import PackedSeries, read_series
+from .._work import one_blas_thread
 
 TINY_SPREAD = 2.0**-500  # below this, squares underflow
 
@@ -67,7 +68,8 @@ class SeriesClassifier(
             check_classification_targets(y)
         self.classes_, classes = np.unique(y, return_inverse=True)
         self.n_channels_ = series.frames.shape[1]
-        self._fit(series, classes)
+        with one_blas_thread:
+            self._fit(series, classes)
         return self
 
     def _read(self, X: Any) -> PackedSeries:

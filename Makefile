@@ -7,20 +7,20 @@ BUILD_INPUTS := pyproject.toml setup.py $(wildcard sklearn_ssom/_kernels/*.p[xy]
 demo: .venv/has-plot
 	$(BIN)/python examples/cluster_genomes.py globe.html
 
-test: .venv/has-test
+test: .venv/has-dev
 	$(BIN)/python -m pytest
 
-lint: .venv/has-lint
+lint: .venv/has-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-doc: .venv/has-doc
+doc: .venv/has-dev
 	$(BIN)/python -m sphinx --fail-on-warning --quiet doc doc/_build
 
 # Runs the kernels' tests on a copy built with AddressSanitizer and UBSan. It needs GCC on Linux.
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
-sanitize: .venv/has-test
+sanitize: .venv/has-dev
 	rm -rf build/sanitize && mkdir -p build/sanitize
 	git ls-files | tar --create --files-from=- | tar --extract --directory=build/sanitize
 	cd build/sanitize && CFLAGS="$(SANITIZERS)" LDFLAGS="$(SANITIZERS)" \

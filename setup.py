@@ -30,6 +30,7 @@ extensions = [
 ]
 
 setup(
+    options={"build_ext": {"parallel": True}},
     ext_modules=cythonize(
         extensions,
         build_dir="build/cython",

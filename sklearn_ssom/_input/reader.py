@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
 
 from .._parameters import Rule, one_of
 from .alphabet import (
@@ -100,6 +101,15 @@ class SequenceReader:
                 stacklevel=2,
             )
         return sequences
+
+    def _read_fitted(self, X: Any) -> Sequences:
+        check_is_fitted(self)
+        return self._read(X)
+
+    def _declare_alphabet(self, symbols: np.ndarray) -> None:
+        """Read input in a given alphabet, with no training. The four bases are nucleotides."""
+        self.alphabet_, self.is_nucleotide_ = symbols, set(symbols) == set("ACGT")
+        self.alphabet = "auto" if self.is_nucleotide_ else symbols.tolist()
 
     def _symbols(self, tokens: Tokens) -> tuple[dict[int, Any], list[int]]:
         symbols = observed_symbols(tokens, self.missing_values)

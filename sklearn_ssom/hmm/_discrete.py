@@ -13,10 +13,10 @@ from .._input.reader import SEQUENCE_RULES
 from .._input.sequences import Sequences
 from .._input.weights import read_weights
 from .._kernels import simd
-from .._parameters import AUTO, BOOLEAN, NONE, Rule, integer, number, one_of
+from .._parameters import AUTO, NONE, Rule, integer, one_of
 from .._work import progress, require_memory
 from . import _inference
-from ._fitting import LEAST_COUNT, Fit, allowed_cells, baum_welch
+from ._fitting import EM_RULES, LEAST_COUNT, Fit, allowed_cells, baum_welch
 from ._model import HMMParameters
 from ._sampling import draw, spell
 from ._scoring import UNSEEN_LOG_PROBABILITY, count_unigrams, gain_over_unigrams, symbol_frequencies
@@ -82,18 +82,15 @@ default="ergodic"
         Training log-likelihood before each iteration.
     """
 
-    _rules: ClassVar = SEQUENCE_RULES | {
-        "n_states": integer(1, simd.MAX_STATES) | AUTO,
-        "final_state": BOOLEAN,
-        "topology": one_of("ergodic", "left-to-right")
-        | Rule("a square mask", lambda value: isinstance(value, list | tuple | np.ndarray)),
-        "n_iter": integer(1),
-        "tol": number(0),
-        "n_init": integer(1, 10_000),
-        "transition_prior": number(0),
-        "emission_prior": number(0),
-        "warm_start": BOOLEAN,
-    }
+    _rules: ClassVar = (
+        SEQUENCE_RULES
+        | EM_RULES
+        | {
+            "n_states": integer(1, simd.MAX_STATES) | AUTO,
+            "topology": one_of("ergodic", "left-to-right")
+            | Rule("a square mask", lambda value: isinstance(value, list | tuple | np.ndarray)),
+        }
+    )
 
     def __init__(
         self,
@@ -152,11 +149,9 @@ default="ergodic"
             raise ValueError(
                 f"alphabet has {len(symbols)} symbols, but emissionprob has {n_symbols} columns."
             )
-        is_nucleotide = set(symbols) == set("ACGT")
         model = cls(n_states, final_state=endprob is not None)
-        model.alphabet = "auto" if is_nucleotide else symbols.tolist()
+        model._declare_alphabet(symbols)
         model._check_parameters()
-        model.alphabet_, model.is_nucleotide_ = symbols, is_nucleotide
         model._unigram_counts_ = np.zeros(n_symbols + 1)
         model._store_table(table, model.final_state)
         return model
@@ -256,10 +251,6 @@ default="ergodic"
     @property
     def _n_features_out(self) -> int:
         return self.n_states_
-
-    def _read_fitted(self, X: Any) -> Sequences:
-        check_is_fitted(self)
-        return self._read(X)
 
     def _log_likelihoods(self, sequences: Sequences) -> np.ndarray:
         parts = _inference.map_chunks(

@@ -7,12 +7,24 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._input.sequences import Sequences
+from .._parameters import BOOLEAN, integer, number
 from .._work import Resident
 from . import _inference
 from ._tables import join, normalize
 
 # Keeps a state that nothing visits valid, and learnt probabilities far from subnormal numbers.
 LEAST_COUNT = 1e-20
+
+# The parameters of EM, which flat and hierarchical models share.
+EM_RULES = {
+    "final_state": BOOLEAN,
+    "n_iter": integer(1),
+    "tol": number(0),
+    "n_init": integer(1, 10_000),
+    "transition_prior": number(0),
+    "emission_prior": number(0),
+    "warm_start": BOOLEAN,
+}
 
 
 class Fit(NamedTuple):

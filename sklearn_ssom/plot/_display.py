@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
 import numpy as np
+from sklearn.utils.validation import check_is_fitted
 
 from .._parameters import integer
 from ._style import category_color, describe_model, load, shorten
@@ -56,6 +57,7 @@ def require(model: Any, *kinds: type) -> None:
     if not isinstance(model, kinds):
         names = " or ".join(kind.__name__ for kind in kinds)
         raise TypeError(f"This figure needs a fitted {names}; got {describe_model(model)}")
+    check_is_fitted(model)
 
 
 def check_index(name: str, index: Any, count: int) -> None:

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
 from .._parameters import integer
 from ..hmm._hierarchy.estimator import HHMMTopologyEstimator
@@ -52,7 +51,6 @@ class HierarchyDisplay(Display):
         share stands under each.
         """
         require(estimator, HHMMTopologyEstimator, HierarchicalHMM)
-        check_is_fitted(estimator)
         integer(1).check("max_rows", max_rows)
         if isinstance(estimator, HHMMTopologyEstimator):
             root = {"children": estimator.tree_}
@@ -132,7 +130,6 @@ class SegmentationDisplay(StripDisplay):
         the samples.
         """
         require(estimator, HHMMTopologyEstimator, HierarchicalHMM)
-        check_is_fitted(estimator)
         integer(1).check("depth", depth)
         X = list(X) if hasattr(X, "__next__") else X
         strips = read_strips(getattr(estimator, "model_", estimator), X, names)

@@ -3,7 +3,6 @@
 from typing import Any, Self
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
 from ..hmm._discrete import DiscreteHMM
 from ._display import Display, name_ticks, require
@@ -40,7 +39,6 @@ class HMMDisplay(Display):
         Of a larger alphabet, the 30 symbols with the highest probabilities are shown.
         """
         require(estimator, DiscreteHMM)
-        check_is_fitted(estimator)
         return cls(estimator).plot(ax)
 
     def _size(self) -> tuple[float, float]:

@@ -3,12 +3,11 @@
 from typing import Any, Self
 
 import numpy as np
-from sklearn.pipeline import Pipeline
-from sklearn.utils.validation import check_is_fitted
 
 from ..som._sequence.clusterer import SequenceClusterer
 from ..som._vector.clusterer import SOMClusterer
 from ._display import Display, require
+from ._scene import last_step
 from ._style import category_color, load
 
 
@@ -31,9 +30,8 @@ class MergePathDisplay(Display):
     @classmethod
     def from_estimator(cls, estimator: Any, *, ax: Any = None) -> Self:
         """Draw ``criterion_`` of a ``SequenceClusterer`` or a ``SOMClusterer``."""
-        model = estimator[-1] if isinstance(estimator, Pipeline) else estimator
+        model = last_step(estimator)
         require(model, SequenceClusterer, SOMClusterer)
-        check_is_fitted(model)
         if not hasattr(model, "criterion_"):
             raise ValueError("A SOMClusterer has a merge path only with clusterer=None.")
         name = "BIC" if isinstance(model, SOMClusterer) else "penalised negative log-likelihood"

@@ -3,7 +3,7 @@
 from typing import Any, Self
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import validate_data
 
 from ..soinn import SOINN
 from ._display import Display, add_legend, literal, require
@@ -40,7 +40,6 @@ class NetworkDisplay(Display):
     ) -> Self:
         """Draw two ``features``, by name or position; by default, the nodes' two main axes."""
         require(estimator, SOINN)
-        check_is_fitted(estimator)
         nodes, width = estimator.nodes_, estimator.n_features_in_
         samples = nodes[:0] if X is None else validate_data(estimator, X, reset=False)
         names = [*getattr(estimator, "feature_names_in_", (f"x{k}" for k in range(width)))]

@@ -3,13 +3,11 @@
 from typing import Any, Self
 
 import numpy as np
-from sklearn.pipeline import Pipeline
-from sklearn.utils.validation import check_is_fitted
 
 from ..som._causal.estimator import CausalSOM
 from ..som._causal.summary import RegimeSummary
 from ._display import Display, literal, require
-from ._scene import Scene
+from ._scene import Scene, last_step
 from ._style import category_color
 
 MAX_REGIMES, MAX_PAIRS = 12, 6
@@ -31,9 +29,8 @@ class RegimeDisplay(Display):
     @classmethod
     def from_estimator(cls, estimator: Any, *, ax: Any = None) -> Self:
         """Draw the twelve largest ``regimes_`` of a ``CausalSOM``, or of a Pipeline's last step."""
-        model = estimator[-1] if isinstance(estimator, Pipeline) else estimator
+        model = last_step(estimator)
         require(model, CausalSOM)
-        check_is_fitted(model)
         names = zip(model.get_feature_names_out(), Scene(estimator).feature_names, strict=True)
         return cls(model.regimes_[:MAX_REGIMES], dict(names)).plot(ax)
 

@@ -44,7 +44,7 @@ class Scene:
 
     def __init__(self, model: Any) -> None:
         self.steps = model[:-1] if isinstance(model, Pipeline) and len(model) > 1 else None
-        self.model = model[-1] if isinstance(model, Pipeline) else model
+        self.model = last_step(model)
         check_is_fitted(self.model)
         self.som: Any = getattr(self.model, "som_", self.model)
         if not isinstance(self.som, BaseMap):
@@ -150,6 +150,10 @@ class Scene:
                 values=groups.values[answers] if groups.title == "causal masks" else answers
             )
         return Samples(positions, names, groups, groups if labels is None else _label_layer(labels))
+
+
+def last_step(model: Any) -> Any:
+    return model[-1] if isinstance(model, Pipeline) else model
 
 
 def feature_column(names: list[str], feature: Any) -> int:

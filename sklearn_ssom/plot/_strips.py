@@ -3,7 +3,6 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
 from ._display import Display, add_legend, category_style, literal, name_ticks, swatches
 from ._scene import sample_names
@@ -24,7 +23,6 @@ class Strips(NamedTuple):
 
 def read_strips(model: Any, X: Any, names: Any) -> Strips:
     """One strip for each sequence of ``X``, as the model reads it."""
-    check_is_fitted(model)
     sequences = model._read(X)
     lengths = np.diff(sequences.string_starts)
     if not 0 < len(lengths) <= MAX_STRIPS or not lengths.any():

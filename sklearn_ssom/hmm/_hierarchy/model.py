@@ -12,8 +12,9 @@ from ..._base import Estimator, atomic, make_generator
 from ..._input.alphabet import as_alphabet
 from ..._input.reader import SEQUENCE_RULES, SequenceReader
 from ..._input.sequences import Sequences
-from ..._parameters import BOOLEAN, NONE, integer, number
+from ..._parameters import NONE, integer
 from ..._work import progress, require_memory, run_tasks
+from .._fitting import EM_RULES
 from .._inference import by_sample
 from .._sampling import draw, spell
 from .._scoring import (
@@ -84,15 +85,7 @@ class HierarchicalHMM(SequenceReader, ClassNamePrefixFeaturesOutMixin, Transform
         Training log-likelihood before each iteration.
     """
 
-    _rules: ClassVar = SEQUENCE_RULES | {
-        "final_state": BOOLEAN,
-        "n_iter": integer(1),
-        "tol": number(0),
-        "n_init": integer(1, 10_000),
-        "transition_prior": number(0),
-        "emission_prior": number(0),
-        "warm_start": BOOLEAN,
-    }
+    _rules: ClassVar = SEQUENCE_RULES | EM_RULES
 
     submodels_: list[Submodel]
 
@@ -146,8 +139,8 @@ class HierarchicalHMM(SequenceReader, ClassNamePrefixFeaturesOutMixin, Transform
         if not widths:
             raise ValueError("No submodel has an emissionprob of shape (n_states, n_symbols).")
         symbols = as_alphabet(range(widths[0]) if alphabet is None else alphabet)
-        model = cls(alphabet="auto" if set(symbols) == set("ACGT") else symbols.tolist())
-        model.alphabet_, model.is_nucleotide_ = symbols, model.alphabet == "auto"
+        model = cls()
+        model._declare_alphabet(symbols)
         model.submodels_ = checked(submodels, len(symbols))
         model._unigram_counts_ = np.zeros(len(symbols) + 1)
         model.final_state = model._flatten()[0].final_state
@@ -238,10 +231,6 @@ class HierarchicalHMM(SequenceReader, ClassNamePrefixFeaturesOutMixin, Transform
     @property
     def _n_features_out(self) -> int:
         return len(self.submodels_) - (PRODUCTION not in self.submodels_[0]["children"])
-
-    def _read_fitted(self, X: Any) -> Sequences:
-        check_is_fitted(self)
-        return self._read(X)
 
     def _run(
         self, job: Callable[..., Any], sequences: Sequences

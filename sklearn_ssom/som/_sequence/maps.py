@@ -5,7 +5,6 @@ import math
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
 from ..._base import atomic, make_generator
 from ..._input.reader import SEQUENCE_RULES
@@ -348,8 +347,7 @@ class HMMSphericalSOM(HMMParameters, BaseMap):
         The cost is the negative log-likelihood per observed symbol, to which the frequency map
         adds its frequency term.
         """
-        check_is_fitted(self)
-        sequences = self._read(X)
+        sequences = self._read_fitted(X)
         require_memory(
             8 * len(sequences) * self.grid_.n_nodes,
             f"A table of {len(sequences):,} samples by {self.grid_.n_nodes:,} nodes",
@@ -368,13 +366,11 @@ class HMMSphericalSOM(HMMParameters, BaseMap):
 
         Higher is more typical, so the lowest scores mark anomalies.
         """
-        check_is_fitted(self)
-        sequences = self._read(X)
+        sequences = self._read_fitted(X)
         return per_symbol(self._mixture_log_likelihoods(sequences), sequences)
 
     def score(self, X: Any, y: Any = None) -> float:
         """Return the mixture's log-likelihood gain over the training unigram model, per symbol."""
-        check_is_fitted(self)
-        sequences = self._read(X)
+        sequences = self._read_fitted(X)
         totals = self._mixture_log_likelihoods(sequences)
         return gain_over_unigrams(totals, sequences, self._unigram_counts_, self._ends)

@@ -9,9 +9,8 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 
+from . import _formats
 from ._parameters import COMMON_RULES, Rule
-
-FORMAT_VERSION = 1
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
@@ -28,17 +27,10 @@ class Estimator(BaseEstimator):
                 rules[name].check(name, value)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**super().__getstate__(), "format_version": FORMAT_VERSION}
+        return {**super().__getstate__(), "format_version": _formats.FORMAT_VERSION}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        state = dict(state)
-        version = state.pop("format_version")
-        if version > FORMAT_VERSION:
-            raise ValueError(
-                f"This {type(self).__name__} was saved in format {version}, but this release "
-                f"reads formats up to {FORMAT_VERSION}; upgrade sklearn-ssom."
-            )
-        super().__setstate__(state)
+        super().__setstate__(_formats.migrate(type(self), state))
 
 
 def atomic(method: Method) -> Method:

@@ -10,7 +10,7 @@ from pathlib import Path
 import joblib
 import pytest
 
-from sklearn_ssom import _base
+from sklearn_ssom import _formats
 
 from .catalogue import ESTIMATORS, assert_same_outputs, data_for, fitted, outputs
 
@@ -18,7 +18,7 @@ FOLDER = Path(__file__).parent / "saved"
 
 
 def path_for(name):
-    return FOLDER / f"format_{_base.FORMAT_VERSION}" / f"{name}.joblib"
+    return FOLDER / f"format_{_formats.FORMAT_VERSION}" / f"{name}.joblib"
 
 
 @pytest.mark.parametrize("path", sorted(FOLDER.glob("*/*.joblib")), ids=lambda path: path.stem)
@@ -44,13 +44,13 @@ def test_every_estimator_has_a_committed_model_that_names_only_public_classes(na
 
     Recorder(io.BytesIO(pickle.dumps(fitted(name)))).load()
     assert [module for module in modules if module[:7] == "sklearn" and "._" in module] == []
-    assert path_for(name).exists()
+    assert list(FOLDER.glob(f"*/{name}.joblib"))
 
 
 @pytest.mark.parametrize("name", ESTIMATORS)
 def test_a_newer_format_is_refused(name, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(_base, "FORMAT_VERSION", _base.FORMAT_VERSION + 1)
+        patch.setattr(_formats, "FORMAT_VERSION", _formats.FORMAT_VERSION + 1)
         saved = pickle.dumps(fitted(name))
     with pytest.raises(ValueError, match="upgrade sklearn-ssom"):
         pickle.loads(saved)
@@ -63,5 +63,5 @@ if __name__ == "__main__":
             saved = {"model": model, "X": X, "outputs": outputs(model, X)}
             path_for(name).parent.mkdir(parents=True, exist_ok=True)
             joblib.dump(
-                saved | {"format_version": _base.FORMAT_VERSION}, path_for(name), compress=9
+                saved | {"format_version": _formats.FORMAT_VERSION}, path_for(name), compress=9
             )

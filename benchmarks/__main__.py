@@ -1,9 +1,10 @@
 """Run benchmarks on one thread, and write their tables to ``doc/results``."""
 
+import argparse
 import importlib
+import inspect
 import os
 import pkgutil
-import sys
 from pathlib import Path
 
 # Libraries read these as they load. The targets are stated for one AVX2 core.
@@ -16,8 +17,17 @@ RESULTS = HERE.parent / "doc" / "results"
 ALL = [module.name for module in pkgutil.iter_modules([str(HERE)]) if module.name[0] != "_"]
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or ALL:
-        text = "\n".join(importlib.import_module(f"benchmarks.{name}").run())
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("names", nargs="*", default=ALL)
+    parser.add_argument("--data", type=Path, help="the folder of public data sets")
+    arguments = parser.parse_args()
+    for name in arguments.names:
+        run = importlib.import_module(f"benchmarks.{name}").run
+        needs_data = bool(inspect.signature(run).parameters)
+        if needs_data and arguments.data is None:
+            print(f"{name} needs --data; skipped.")
+            continue
+        text = "\n".join(run(arguments.data) if needs_data else run())
         print(text, flush=True)
         RESULTS.mkdir(exist_ok=True)
         (RESULTS / f"{name}.rst").write_text(text, encoding="utf-8")

@@ -2,6 +2,7 @@
 
 from ._input.tokens import SequenceSet
 from .hmm._discrete import DiscreteHMM
+from .hmm._gaussian import GaussianHMM
 from .hmm._hierarchy.estimator import HHMMTopologyEstimator
 from .hmm._hierarchy.model import HierarchicalHMM
 from .soinn import SOINN
@@ -25,6 +26,7 @@ __all__ = [
     "DiscreteHMM",
     "FrequencyHMMSphericalSOM",
     "FuzzyEnvelopeClassifier",
+    "GaussianHMM",
     "HHMMTopologyEstimator",
     "HMMSphericalSOM",
     "HierarchicalHMM",

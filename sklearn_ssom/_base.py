@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 
 from . import _formats
+from ._formats.values import from_plain, to_plain
 from ._parameters import COMMON_RULES, Rule
 
 Method = TypeVar("Method", bound=Callable[..., Any])
@@ -26,11 +27,18 @@ class Estimator(BaseEstimator):
             if name in rules:
                 rules[name].check(name, value)
 
+    @property
+    def _resumes(self) -> bool:
+        """Whether ``fit`` goes on from the present fitted state."""
+        return getattr(self, "warm_start", False)
+
     def __getstate__(self) -> dict[str, Any]:
-        return {**super().__getstate__(), "format_version": _formats.FORMAT_VERSION}
+        state = {name: to_plain(value) for name, value in super().__getstate__().items()}
+        return state | {"format_version": _formats.FORMAT_VERSION}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(_formats.migrate(type(self), state))
+        state = _formats.migrate(type(self), state)
+        super().__setstate__({name: from_plain(value) for name, value in state.items()})
 
 
 def atomic(method: Method) -> Method:
@@ -46,7 +54,7 @@ def atomic(method: Method) -> Method:
         fitted = {name: value for name, value in vars(self).items() if name.endswith("_")}
         draft: Any = object.__new__(type(self))
         vars(draft).update({name: vars(self)[name] for name in vars(self) if name not in fitted})
-        if method.__name__ == "partial_fit" or getattr(self, "warm_start", False):
+        if method.__name__ == "partial_fit" or self._resumes:
             vars(draft).update(copy.deepcopy(fitted))
         method(draft, *args, **kwargs)
         self.__dict__ = vars(draft)

@@ -25,6 +25,8 @@ def kind_of(name):
     tags = get_tags(ESTIMATORS[name]()).input_tags
     if tags.categorical or name == "WindowSetTransformer":
         return "symbols"
+    if name == "GaussianHMM":
+        return "recordings"
     return "series" if tags.three_d_array or name.endswith("Symbolizer") else "vectors"
 
 
@@ -40,7 +42,7 @@ def data_for(name):
     if kind_of(name) == "symbols":
         X, y = make_hmm_sequences(60, n_sources=2, n_symbols=6, length=(20, 60), random_state=0)
         return [f"{text[:9]}XYZZWX{text[9:]}" for text in X], y
-    if kind_of(name) == "series":
+    if kind_of(name) in {"series", "recordings"}:
         times = [np.linspace(0, 6, rng.integers(10, 20)) for _ in y]
         return [
             np.sin((1 + k) * t) + rng.normal(0, 0.1, len(t)) for k, t in zip(y, times, strict=True)

@@ -16,6 +16,7 @@ SYMBOLS = st.sampled_from([*"ACGTNa-é", None, 0, -1, 2**40, 255, 256])
 SAMPLES = {
     "symbols": st.lists(SYMBOLS, max_size=40) | st.text("AB日", max_size=70),
     "series": st.lists(NUMBERS, min_size=1, max_size=12),
+    "recordings": st.lists(NUMBERS, min_size=1, max_size=40),
     "vectors": st.lists(NUMBERS, min_size=3, max_size=3),
 }
 

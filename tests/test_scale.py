@@ -25,7 +25,7 @@ from sklearn_ssom import (
     SphericalSOM,
     _work,
 )
-from sklearn_ssom._input import mapped, reader
+from sklearn_ssom._input import encoder, mapped
 from sklearn_ssom.datasets import make_hmm_sequences
 from sklearn_ssom.metrics import quantization_error
 from sklearn_ssom.som._sequence import batch
@@ -183,7 +183,7 @@ def memory_map(table, path):
 
 @pytest.mark.parametrize("dtype", ["S1", "int8", "uint16", "int64"])
 def test_a_mapped_table_of_symbols_gives_the_result_of_a_list(dtype, tmp_path, monkeypatch):
-    monkeypatch.setattr(reader, "BLOCK_SYMBOLS", 5000)
+    monkeypatch.setattr(encoder, "BLOCK_SYMBOLS", 5000)
     monkeypatch.setattr(mapped, "BLOCK_SYMBOLS", 5000)
     rng = np.random.default_rng(0)
     table = np.array([[*map(ord, text)] for text in SEQUENCES[:200]], np.uint8)

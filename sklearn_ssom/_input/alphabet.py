@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from .._kernels.counting import recode
-from .sequences import Sequences, starts_of
+from .layout import starts_of
+from .sequences import Sequences
 from .tokens import Tokens, is_blank
 
 MAX_SYMBOLS = 1_000_000
@@ -40,11 +41,14 @@ def as_alphabet(symbols: Iterable[Any]) -> np.ndarray:
 
 
 def sort_symbols(symbols: Iterable[Any]) -> list[Any]:
-    """Numbers by value, then text, then anything else by its printed form."""
-    return sorted(
-        set(symbols),
-        key=lambda s: (0, s) if isinstance(s, Real) else (1, s) if type(s) is str else (2, repr(s)),
-    )
+    """Numbers by value, then text, then tuples item by item, then the rest by printed form."""
+    return sorted(set(symbols), key=_sort_key)
+
+
+def _sort_key(symbol: Any) -> tuple[int, Any]:
+    if isinstance(symbol, Real | str):
+        return isinstance(symbol, str), symbol
+    return (2, [*map(_sort_key, symbol)]) if type(symbol) is tuple else (3, repr(symbol))
 
 
 def observed_symbols(tokens: Tokens, missing_values: Any) -> dict[int, Any]:
@@ -103,11 +107,13 @@ def encode(
     lookup[gaps] = gap
     coded = recode(tokens.codes, lookup)
 
+    n_channels = len(tokens.channels) or 1
     starts, present = tokens.string_starts, set(lookup[tokens.counts > 0].tolist())
     if gap in present:
         coded, starts = _drop(coded, starts, np.flatnonzero(coded == gap))
     if missing in present:
-        coded, starts = _drop(coded, starts, _trailing(np.flatnonzero(coded == missing), starts))
+        padding = _trailing(np.flatnonzero(coded == missing), starts, n_channels)
+        coded, starts = _drop(coded, starts, padding)
 
     bounds = starts[tokens.sample_starts]
     n_known, n_unseen = np.diff(bounds), np.zeros(len(bounds) - 1, dtype=np.int64)
@@ -116,16 +122,17 @@ def encode(
         n_known -= np.diff(np.searchsorted(unknown, bounds))
         n_unseen = np.diff(starts_of(coded[unknown] == unseen)[np.searchsorted(unknown, bounds)])
         coded[unknown] = missing
-    return Sequences(
-        coded, starts, tokens.sample_starts, len(alphabet), n_known, n_unseen, tokens.is_set
-    )
+    layout = starts, tokens.sample_starts, np.ones(len(n_known)), n_known
+    return Sequences(*layout, coded, len(alphabet), n_unseen, tokens.is_set, n_channels)
 
 
-def _trailing(positions: np.ndarray, starts: np.ndarray) -> np.ndarray:
-    """Those of the sorted positions that run without a break to the end of their string."""
-    stops = starts[np.searchsorted(starts, positions, side="right")]
-    n_left = np.searchsorted(positions, stops) - np.arange(len(positions))
-    return positions[n_left == stops - positions]
+def _trailing(positions: np.ndarray, starts: np.ndarray, n_channels: int) -> np.ndarray:
+    """Those of the sorted positions that run on to the end of their string, in every channel."""
+    strings = np.searchsorted(starts, positions, side="right") - 1
+    n_left = starts[strings + 1] - positions
+    is_last = n_left == np.searchsorted(positions, starts[strings + 1]) - np.arange(len(positions))
+    runs = np.bincount(strings[is_last], minlength=len(starts) - 1)
+    return positions[n_left <= runs.reshape(-1, n_channels).min(axis=1)[strings // n_channels]]
 
 
 def _drop(

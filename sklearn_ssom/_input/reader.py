@@ -1,7 +1,5 @@
 """The boundary at which sequence estimators take their input."""
 
-import functools
-import warnings
 from collections.abc import Hashable
 from typing import Any, ClassVar
 
@@ -13,14 +11,12 @@ from .._parameters import Rule, one_of
 from .alphabet import (
     as_alphabet,
     count_bases,
-    encode,
-    fold_nucleotides,
     looks_like_nucleotides,
     observed_symbols,
     sort_symbols,
 )
 from .ambiguity import ENOUGH_TOKENS, refuse_ambiguous
-from .mapped import BLOCK_SYMBOLS, MappedSequences
+from .encoder import Encoder
 from .sequences import Sequences
 from .tokens import Tokens, tokenize
 
@@ -44,14 +40,32 @@ class SequenceReader:
     missing_values: Any
     alphabet_: np.ndarray
     is_nucleotide_: bool
+    channels_: tuple[Any, ...]
     # Whether the estimator only ever indexes its samples, so that a memory map can stay on disk.
     _reads_in_blocks: ClassVar[bool] = False
+    _takes_channels: ClassVar[bool] = True
+
+    @property
+    def encoder_(self) -> Encoder:
+        """How the fitted estimator reads its input."""
+        return Encoder(self.alphabet_, self.is_nucleotide_, self.missing_values, self.channels_)
+
+    @encoder_.setter
+    def encoder_(self, encoder: Encoder) -> None:
+        self.alphabet_, self.is_nucleotide_ = encoder.alphabet, encoder.is_nucleotide
+        self.missing_values, self.channels_ = encoder.missing_values, encoder.channels
 
     def _read_training(self, X: Any) -> Sequences:
         """Learn ``alphabet_`` from ``X``, and return ``X`` coded in it."""
         tokens = tokenize(X)
         symbols = observed_symbols(tokens, self.missing_values)
-        guessing = self._is_guessing()
+        if tokens.channels and not self._takes_channels:
+            raise ValueError(
+                f"The samples of X have {len(tokens.channels)} channels, and "
+                f"{type(self).__name__} takes one; select a column of each."
+            )
+        self.channels_ = tokens.channels
+        guessing = self._is_guessing() and not tokens.channels
         self.is_nucleotide_ = guessing and looks_like_nucleotides(tokens, symbols)
         if not symbols:
             raise ValueError("X holds no observed symbol: every sample is empty or all missing.")
@@ -59,11 +73,9 @@ class SequenceReader:
             refuse_ambiguous(tokens, symbols)
         if tokens.table_width is not None:
             self.n_features_in_ = tokens.table_width
-        if isinstance(self.alphabet, set | frozenset):
-            return self._encode_training(tokens, sort_symbols(self.alphabet))
-        return self._encode_training(
-            tokens, [] if isinstance(self.alphabet, str) else self.alphabet
-        )
+        known = [] if isinstance(self.alphabet, str) else self.alphabet
+        known = sort_symbols(known) if isinstance(known, set | frozenset) else known
+        return self._encode_training(tokens, known)
 
     def _read_more_training(self, X: Any) -> Sequences:
         """Code a later batch, whose new symbols join the end of ``alphabet_``."""
@@ -85,22 +97,7 @@ class SequenceReader:
         return isinstance(self.alphabet, str) and self.alphabet == "auto"
 
     def _read(self, X: Any) -> Sequences:
-        """Code ``X`` in the fitted alphabet."""
-        tokens = tokenize(X)
-        symbols, gaps = self._symbols(tokens)
-        sequences = self._encode(tokens, symbols, gaps)
-        if (
-            len(sequences) >= ENOUGH_TOKENS
-            and sequences.n_unseen.sum() > 9 * sequences.n_known.sum()
-        ):
-            known = self.alphabet_.tolist()
-            unseen = sort_symbols(set(symbols.values()).difference(known))[0]
-            warnings.warn(
-                f"Nearly all symbols of X are new to the model, such as {unseen!r:.40}, so its "
-                f"answers mean little. It knows {known[:5]}; check the case, type and columns.",
-                stacklevel=2,
-            )
-        return sequences
+        return self.encoder_.read(X, self._reads_in_blocks)
 
     def _read_fitted(self, X: Any) -> Sequences:
         check_is_fitted(self)
@@ -109,14 +106,12 @@ class SequenceReader:
     def _declare_alphabet(self, symbols: np.ndarray) -> None:
         """Read input in a given alphabet, with no training. The four bases are nucleotides."""
         self.alphabet_, self.is_nucleotide_ = symbols, set(symbols) == set("ACGT")
+        self.channels_ = ()
         self.alphabet = "auto" if self.is_nucleotide_ else symbols.tolist()
 
-    def _symbols(self, tokens: Tokens) -> tuple[dict[int, Any], list[int]]:
-        symbols = observed_symbols(tokens, self.missing_values)
-        return fold_nucleotides(symbols) if self.is_nucleotide_ else (symbols, [])
-
     def _encode_training(self, tokens: Tokens, known: Any) -> Sequences:
-        symbols, gaps = self._symbols(tokens)
+        reader = Encoder(known, self.is_nucleotide_, self.missing_values, self.channels_)
+        symbols, gaps = reader.symbols(tokens)
         new = set(symbols.values()).difference(known)
         if new and not isinstance(self.alphabet, str):
             code = next(code for code, symbol in symbols.items() if symbol in new)
@@ -125,18 +120,9 @@ class SequenceReader:
                 "alphabet; add it there, or to missing_values."
             )
         self.alphabet_ = as_alphabet([*known, *sort_symbols(new)])
-        return self._encode(tokens, symbols, gaps)
-
-    def _encode(self, tokens: Tokens, symbols: dict[int, Any], gaps: list[int]) -> Sequences:
-        encoder = functools.partial(encode, symbols=symbols, gaps=gaps, alphabet=self.alphabet_)
-        if self._reads_in_blocks and tokens.is_mapped and len(tokens.codes) > BLOCK_SYMBOLS:
-            return MappedSequences(tokens, encoder)
-        return encoder(tokens)
-
-    def _read_like(self, other: "SequenceReader") -> None:
-        """Read input as another, fitted estimator does."""
-        self.alphabet, self.missing_values = other.alphabet, other.missing_values
-        self.alphabet_, self.is_nucleotide_ = other.alphabet_, other.is_nucleotide_
+        for name in (c for c in self.channels_ if all(pair[0] != c for pair in self.alphabet_)):
+            raise ValueError(f"Channel {name!r} of X holds no observed symbol; drop it.")
+        return self.encoder_.encode(tokens, symbols, gaps, self._reads_in_blocks)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()  # type: ignore[misc]

@@ -1,5 +1,6 @@
 """Numeric series, in whatever container, to packed frames without padding or gaps."""
 
+import contextlib
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -67,11 +68,11 @@ def read_series(
     """Convert ``X``. ``n_channels`` is the fitted number, and None while fitting."""
     fitting = n_channels is None
     channels_first = channel_axis in (1, -2)
-    X = _unwrap(X)
+    X = unwrap(X)
     if isinstance(X, list) and not channels_first:
-        _check_channel_names(estimator, X, fitting)
+        check_channel_names(estimator, X, fitting)
     if isinstance(X, list) and (regular := _as_regular(X)) is None:
-        series = _pack_list(X, channels_first)
+        series = pack_list(X, channels_first)
     else:
         array = _as_floats(regular if isinstance(X, list) else X, estimator)
         # A list is free to differ from the fitted width; a table is not.
@@ -87,19 +88,32 @@ def read_series(
             f"X has {found} channels, but {type(estimator).__name__} was fitted on {n_channels}. "
             + LAYOUT
         )
-    # One quick pass finds NaN, infinity and huge values alike.
-    values = series.frames.ravel()
+    return _cleaned(series) if has_gaps(series.frames, series.lengths) else series
+
+
+def has_gaps(frames: np.ndarray, lengths: np.ndarray) -> bool:
+    """Whether any value is NaN. Infinity and huge values are refused."""
+    values = frames.ravel()
     with np.errstate(over="ignore", invalid="ignore"):
-        is_clean = values @ values < MAX_MAGNITUDE**2
-    return series if is_clean else _cleaned(series)
+        if values @ values < MAX_MAGNITUDE**2:  # one quick pass finds them all
+            return False
+    for row, channel in np.argwhere(np.abs(frames) > MAX_MAGNITUDE)[:1]:
+        owner = np.searchsorted(np.cumsum(lengths), row, side="right")
+        place = f"X[{owner}]" if len(lengths) > 1 else f"Step {row} of X"
+        raise ValueError(
+            f"{place} holds {frames[row, channel]}, which is infinity or beyond "
+            f"{MAX_MAGNITUDE:g}; rescale it, or replace it with NaN to mark a gap."
+        )
+    return True
 
 
 def read_pair(first: Any, second: Any) -> PackedSeries:
     """Convert two single series, with time first."""
-    return _cleaned(_pack_list([first, second], channels_first=False))
+    series = pack_list([first, second], channels_first=False)
+    return _cleaned(series) if has_gaps(series.frames, series.lengths) else series
 
 
-def _unwrap(X: Any) -> Any:
+def unwrap(X: Any) -> Any:
     """A list for any column of series; anything else as it is."""
     if isinstance(X, tuple) or hasattr(X, "__next__"):
         return list(X)
@@ -113,7 +127,7 @@ def _unwrap(X: Any) -> Any:
     return X
 
 
-def _check_channel_names(estimator: BaseEstimator, samples: list[Any], fitting: bool) -> None:
+def check_channel_names(estimator: BaseEstimator, samples: list[Any], fitting: bool) -> None:
     """Series that are tables with named columns must agree with each other and with training."""
     if not samples or not hasattr(samples[0], "columns"):
         return
@@ -201,7 +215,16 @@ def _pack_array(array: np.ndarray, channels_first: bool) -> PackedSeries:
     return PackedSeries(array.reshape(-1, n_channels), np.full(n_samples, length, np.int64))
 
 
-def _pack_list(samples: list[Any], channels_first: bool) -> PackedSeries:
+def pack_list(samples: Any, channels_first: bool) -> PackedSeries:
+    """Series of any lengths, or a 3-D array of them, with their gaps."""
+    if type(samples) is np.ndarray and samples.dtype.kind in "biuf" and samples.size:
+        return _pack_array(np.ascontiguousarray(samples, dtype=float), channels_first)
+    if not channels_first and set(map(type, samples)) == {np.ndarray}:
+        with contextlib.suppress(TypeError, ValueError):  # the cause is named below
+            lengths = np.fromiter(map(len, samples), np.int64, len(samples))
+            frames = np.concatenate(samples, dtype=float)
+            if frames.ndim <= 2 and frames.size and lengths.all():
+                return PackedSeries(np.ascontiguousarray(frames).reshape(len(frames), -1), lengths)
     arrays = [_as_frames(sample, index, channels_first) for index, sample in enumerate(samples)]
     for index, array in enumerate(arrays):
         if array.shape[1] != arrays[0].shape[1]:
@@ -239,11 +262,6 @@ def _cleaned(series: PackedSeries) -> PackedSeries:
     """Drop trailing NaN, interpolate gaps, and refuse what cannot be mended."""
     frames, starts = series.frames, series.starts
     owners = np.repeat(np.arange(len(series)), series.lengths)
-    for row, channel in np.argwhere(np.abs(frames) > MAX_MAGNITUDE)[:1]:
-        raise ValueError(
-            f"X[{owners[row]}] holds {frames[row, channel]}, which is infinity or beyond "
-            f"{MAX_MAGNITUDE:g}; rescale it, or replace it with NaN to mark a gap."
-        )
     known = ~np.isnan(frames)
     for index, channel in np.argwhere(~np.logical_or.reduceat(known, starts))[:1]:
         where = f" in channel {channel}" if frames.shape[1] > 1 else ""

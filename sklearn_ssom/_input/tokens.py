@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from .._kernels.counting import count_codes
-from .sequences import starts_of
+from .layout import expand_ranges, starts_of
 
 
 class SequenceSet:
@@ -58,6 +58,8 @@ class Tokens:
     is_set: np.ndarray
     table_width: int | None  # set if X was a table with a row for each sequence
     is_mapped: bool = False  # whether that table is a memory map
+    channels: tuple[Any, ...] = ()  # the names of several; each has a string of each sample
+    value_channels: tuple[int, ...] = ()  # then also the channel of each value
 
     @cached_property
     def counts(self) -> np.ndarray:
@@ -89,6 +91,8 @@ def tokenize(X: Any) -> Tokens:
         return Tokens(*coded, sample_starts * width, sample_starts, is_set, width, is_mapped)
 
     strings, kinds = samples, set(map(type, samples))
+    if not kinds <= {str, list, tuple} and any(map(_has_channels, samples)):
+        return _tokenize_channels(samples)
     if kinds != {str} and not (kinds == {np.ndarray} and all(map(_is_flat_array, samples))):
         try:
             if kinds <= {list, tuple}:
@@ -109,6 +113,46 @@ def tokenize(X: Any) -> Tokens:
     else:
         coded = _code_tokens(filled)
     return Tokens(*coded, _starts(strings), sample_starts, is_set, None)
+
+
+def _has_channels(sample: Any) -> bool:
+    shape = getattr(sample, "shape", ())
+    return len(shape) == 2 and shape[1] > 1
+
+
+def _tokenize_channels(samples: list[Any]) -> Tokens:
+    """Flatten samples that are tables of steps by channels. Each channel has its own codes."""
+    first = next(filter(_has_channels, samples))
+    names = _channel_names(first)
+    tables = []
+    for index, sample in enumerate(samples):
+        if is_blank(sample) or (np.iterable(sample) and not len(sample)):
+            sample = np.empty((0, len(names)), dtype=bool)
+        elif not _has_channels(sample) or _channel_names(sample) != names:
+            raise ValueError(
+                f"X[{index}] is not a table of steps by the channels {list(names)}, as other "
+                "samples are; give every sample those columns, in that order."
+            )
+        if isinstance(sample, np.ma.MaskedArray):
+            sample = np.where(np.ma.getmaskarray(sample), np.array(None), sample.data)
+        tables.append(np.asarray(sample))
+    filled = [table for table in tables if len(table)] or tables
+    cells = np.concatenate(filled, dtype=None if _share_a_kind(filled) else object)
+    lengths = np.array([len(table) for table in tables])
+    starts = starts_of(np.repeat(lengths, len(names)))
+    codes, values, owners = np.empty(cells.size, np.int64), [], []
+    for channel, column in enumerate(cells.T):
+        own_codes, own_values = _code_array(np.ascontiguousarray(column))
+        places = expand_ranges(starts[channel : -1 : len(names)], lengths)
+        codes[places] = own_codes.astype(np.int64) + len(owners)
+        values += own_values
+        owners += [channel] * len(own_values)
+    layout = starts, np.arange(0, len(starts), len(names)), np.zeros(len(samples), dtype=bool)
+    return Tokens(codes, values, *layout, None, False, names, tuple(owners))
+
+
+def _channel_names(table: Any) -> tuple[Any, ...]:
+    return tuple(getattr(table, "column_names", getattr(table, "columns", range(table.shape[1]))))
 
 
 def _starts(items: list[Any]) -> np.ndarray:

@@ -1,9 +1,13 @@
 """Sample weights."""
 
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from sklearn.utils import check_array
+
+from .layout import Samples
+
+SomeSamples = TypeVar("SomeSamples", bound=Samples)
 
 
 def read_weights(sample_weight: Any, n_samples: int) -> np.ndarray:
@@ -25,6 +29,20 @@ def read_weights(sample_weight: Any, n_samples: int) -> np.ndarray:
     if not weights.any():
         raise ValueError("Every sample_weight is zero; at least one weight must be positive.")
     return weights
+
+
+def with_weights(samples: SomeSamples, sample_weight: Any) -> SomeSamples:
+    if sample_weight is None:
+        return samples
+    return samples.with_weights(read_weights(sample_weight, len(samples)))
+
+
+def weigh(samples: SomeSamples, sample_weight: Any) -> SomeSamples:
+    """Attach the weights with which the samples are to be learnt."""
+    samples = with_weights(samples, sample_weight)
+    if not samples.is_evidence.any():
+        raise ValueError("No sample of X has both an observed value and a weight above zero.")
+    return samples
 
 
 def weighted_mean(values: np.ndarray, sample_weight: Any) -> float:

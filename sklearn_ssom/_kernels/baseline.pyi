@@ -4,6 +4,9 @@ from numpy import ndarray
 
 LANES: int
 MAX_STATES: int
+SPARE_ROWS: int
+LEAST_MOVE: float
+LEAST_RATIO: float
 
 def pack_rows(
     rows: ndarray, centre: ndarray, scale: float, packed: ndarray, n_missing: ndarray
@@ -59,25 +62,46 @@ def learn_online(
 def lane_pass(
     tables: ndarray,
     period: int,
-    sequences: Any,
+    steps: Any,
     log_likelihoods: ndarray,
     counts: ndarray | None = None,
     weights: ndarray | None = None,
     first_model: int = 0,
 ) -> None: ...
 def exact_pass(
-    table: ndarray,
-    sequences: Any,
+    chain: ndarray,
+    rows: ndarray,
+    steps: Any,
+    form: str,
     counts: ndarray | None = None,
     weights: ndarray | None = None,
+    visits: ndarray | None = None,
     posteriors: ndarray | None = None,
 ) -> ndarray: ...
 def sparse_counts(
-    tables: ndarray, models: ndarray, sequences: Any
+    tables: ndarray, models: ndarray, steps: Any
 ) -> tuple[ndarray, ndarray, ndarray]: ...
-def viterbi(logs: ndarray, sequences: Any) -> tuple[ndarray, ndarray]: ...
+def viterbi(logs: ndarray, rows: ndarray, steps: Any) -> tuple[ndarray, ndarray]: ...
+def gaussian_rows(
+    frames: ndarray,
+    centre: ndarray,
+    factors: ndarray,
+    whitening: ndarray,
+    constants: ndarray,
+    is_diagonal: bool,
+    rows: ndarray,
+    tops: ndarray | None = None,
+) -> None: ...
+def gaussian_moments(
+    frames: ndarray,
+    centre: ndarray,
+    factors: ndarray,
+    pairs: ndarray,
+    posteriors: ndarray,
+    bounds: ndarray,
+) -> ndarray: ...
 def add_sparse_product(rows: Any, dense: ndarray, product: ndarray) -> None: ...
-def add_rows_by_group(rows: Any, groups: ndarray, sums: ndarray) -> None: ...
+def add_rows_by_group(rows: Any, weights: ndarray, groups: ndarray, sums: ndarray) -> None: ...
 def warp(
     frames: ndarray,
     starts: ndarray,

@@ -1,6 +1,7 @@
 """Counting symbols, and the n-grams of a vocabulary."""
 
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t
+from libc.math cimport log
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint64_t
 
 import numpy as np
 
@@ -80,3 +81,39 @@ def count_ngrams(sequences, const int32_t[::1] unigrams, const int32_t[:, ::1] e
                 counts[indices[entry]] = 0
             indptr[sample + 1] = size
     return arrays[0][:size], arrays[1][:size], arrays[2]
+
+
+def self_information(sequences):
+    """The nats that each sample takes when it is coded with no model, learning as it goes.
+
+    One code learns the symbols' frequencies, another also what follows each three; the shorter wins.
+    """
+    cdef const int32_t[::1] symbols = sequences.symbols
+    cdef const int64_t[::1] bounds = sequences.bounds
+    cdef Py_ssize_t missing = sequences.n_symbols, sample, t, slot, k
+    result = np.zeros(bounds.shape[0] - 1)
+    cdef double[::1] nats = result
+    # Counts of symbols, then of hashed contexts and n-grams; each beside the sample it belongs to.
+    cdef int64_t[:, ::1] counts = np.zeros((missing + 2**16, 2), np.int64)
+    cdef double[3] seen
+    cdef double plain, deep, chance, n_seen
+    cdef uint64_t recent, multiplier = 0x9E3779B97F4A7C15
+    with nogil:
+        for sample in range(nats.shape[0]):
+            plain = deep = n_seen = recent = 0
+            for t in range(bounds[sample], bounds[sample + 1]):
+                if symbols[t] == missing:
+                    continue
+                recent = (recent << 16) + symbols[t] + 1
+                for k in range(3):
+                    slot = symbols[t]
+                    if k:
+                        slot = missing + (((recent >> 16 * (k - 1)) + k) * multiplier >> 48)
+                    seen[k] = counts[slot, 0] if counts[slot, 1] == sample else 0
+                    counts[slot, 0], counts[slot, 1] = <int64_t>seen[k] + 1, sample
+                chance = (seen[0] + 1.0 / missing) / (n_seen + 1)
+                plain -= log(chance)
+                deep -= log((min(seen[1], seen[2]) + chance) / (seen[2] + 1))
+                n_seen += 1
+            nats[sample] = min(plain, deep)
+    return result

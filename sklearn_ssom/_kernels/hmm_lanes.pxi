@@ -1,11 +1,12 @@
-# Many models at once, in float32, one in each SIMD lane. Tables have the model index last, padded
-# to a multiple of 16. No probability may lie below 1e-10, which keeps all products in range.
+# Many models at once, in float32, one in each SIMD lane. A table holds a chain and then rows of
+# emissions. The model index is last, padded to a multiple of 16.
+# No probability may lie below 1e-10, which keeps all products in range.
 
 
 def lane_pass(
     const float[:, :, ::1] tables,
     int period,
-    sequences,
+    steps,
     double[:, :] log_likelihoods,
     float[:, :, ::1] counts=None,
     const double[::1] weights=None,
@@ -13,7 +14,7 @@ def lane_pass(
 ):
     """Fill ``log_likelihoods[sample, model - first_model]``, and ``counts`` if it is given."""
     cdef int n = tables.shape[1]
-    cdef Samples samples = Samples(sequences, tables.shape[0], n)
+    cdef Samples samples = Samples(steps, tables.shape[0] - n - 2, n)
     cdef Py_ssize_t n_cells = tables.shape[0] * n, n_models = log_likelihoods.shape[1]
     cdef Py_ssize_t block, model, cell, sample, string, lane
     cdef bint counting = counts is not None
@@ -22,9 +23,10 @@ def lane_pass(
     cdef floats mantissa, likelihood
     cdef Pass work
     memset(&work, 0, sizeof(Pass))
-    work.table, work.period = table, period
+    work.table, work.emissions, work.period = table, table + (n + 2) * n, period
     if counting:
         work.counts = allocate(owners, n_cells * sizeof(floats))
+        work.visits = <floats*>work.counts + (n + 2) * n
         allocate_counting(&work, owners, samples.longest_string(), n, sizeof(floats))
 
     with nogil:
@@ -40,7 +42,7 @@ def lane_pass(
             for sample in range(samples.size):
                 memset(&work.exponents, 0, sizeof(Exponents))
                 work.weight = 1 if weights is None else weights[sample]
-                mantissa = table[n_cells - 1]  # ones
+                mantissa = as_floats(1)
                 for string in range(samples.sample_starts[sample], samples.sample_starts[sample + 1]):
                     if samples.string_starts[string] < samples.string_starts[string + 1]:
                         run_string(

@@ -1,9 +1,9 @@
 # The scaled forward and backward recursions, written once for two number types: a double, for one
 # model, and a vector of floats, for one model in each lane.
 #
-# A model is a table with a column for each state. Its rows are the start probabilities, the
-# transitions from each state, the end probabilities, the emissions of each symbol, and a row of
-# ones for a missing symbol. Expected counts have the same layout.
+# A model's chain is a table with a column for each state. Its rows are the start probabilities, the
+# transitions from each state, and the end probabilities. Each step has a code, which names a row of
+# emission likelihoods. Expected counts have the same layouts.
 
 from libc.math cimport INFINITY, M_LN2, exp, log, logf
 from libc.stdint cimport int32_t, int64_t
@@ -36,8 +36,10 @@ cdef struct Exponents:
 
 # What a pass over one string needs. The pointers are to the pass's number type.
 cdef struct Pass:
-    const void* table
-    void* counts      # NULL for a forward pass alone
+    const void* table      # the chain
+    const void* emissions
+    void* counts      # of the chain; NULL for a forward pass alone
+    void* visits      # to the rows of emissions; may be NULL
     void* reverse     # the transposed transitions
     void* pairs       # transition counts, still to be multiplied by the transitions
     void* trellis     # a row a step: forward probabilities, then the scale; ends as posteriors
@@ -161,7 +163,7 @@ cdef inline bint forward(
 ) noexcept nogil:
     """Find a string's scaled likelihood. False means that a probability fell below ``tiny``."""
     cdef const number* table = <const number*>work.table
-    cdef const number* emissions = table + (n + 2) * n
+    cdef const number* emissions = <const number*>work.emissions
     cdef const number* emission
     cdef number* row = <number*>work.trellis
     cdef bint keep = work.counts != NULL
@@ -209,6 +211,8 @@ cdef inline void backward(
     cdef const number* table = <const number*>work.table
     cdef const number* reverse = <const number*>work.reverse
     cdef number* counts = <number*>work.counts
+    cdef const number* emissions = <const number*>work.emissions
+    cdef number* visits = <number*>work.visits
     cdef number* pairs = <number*>work.pairs
     cdef number* row = <number*>work.trellis + (stop - first - 1) * (n + 1)
     cdef number[STATE_LIMIT] beta, ahead
@@ -229,13 +233,14 @@ cdef inline void backward(
                 for j in range(n):
                     if row[j] == 0 or beta[j] < 1e-200:
                         beta[j] = 0
-        emission = (n + 2 + <int64_t>symbols[t]) * n
+        emission = <int64_t>symbols[t] * n
         for j in range(n):
-            ahead[j] = beta[j] * (table[emission + j] * row[n])
+            ahead[j] = beta[j] * (emissions[emission + j] * row[n])
         for j in range(n):
             share = row[j] * beta[j]
             row[j] = share
-            counts[emission + j] += share
+            if number is not double or visits != NULL:
+                visits[emission + j] += share
         if t == first:
             break
         row -= n + 1
@@ -298,18 +303,18 @@ cdef void end_counting(Pass* work, const number* table, int n) noexcept nogil:
 
 
 cdef class Samples:
-    """A typed view of packed sequences, checked against the models that will read them."""
+    """A typed view of coded steps, checked against the rows of emissions that they name."""
 
     cdef const int32_t[::1] symbols
     cdef const int64_t[::1] string_starts, sample_starts
     cdef Py_ssize_t size
 
-    def __init__(self, sequences, Py_ssize_t n_rows, Py_ssize_t n_states):
-        if not 0 < n_states <= STATE_LIMIT or n_rows != n_states + sequences.n_symbols + 3:
+    def __init__(self, steps, Py_ssize_t n_rows, Py_ssize_t n_states):
+        if not 0 < n_states <= STATE_LIMIT or n_rows != steps.n_codes:
             raise ValueError("The model's parameters do not match its alphabet and states.")
-        self.symbols = sequences.symbols
-        self.string_starts = sequences.string_starts
-        self.sample_starts = sequences.sample_starts
+        self.symbols = steps.codes
+        self.string_starts = steps.string_starts
+        self.sample_starts = steps.sample_starts
         self.size = self.sample_starts.shape[0] - 1
 
     cdef int64_t longest_string(self) noexcept nogil:
@@ -317,6 +322,12 @@ cdef class Samples:
         for string in range(self.string_starts.shape[0] - 1):
             longest = max(longest, self.string_starts[string + 1] - self.string_starts[string])
         return longest
+
+
+cdef int count_states(const double[:, ::1] chain, const double[:, ::1] rows) except -1:
+    if chain.shape[0] != chain.shape[1] + 2 or rows.shape[1] != chain.shape[1]:
+        raise ValueError("The model's transitions and emissions do not match.")
+    return chain.shape[1]
 
 
 cdef void* allocate(list owners, Py_ssize_t n_bytes) except NULL:

@@ -1,5 +1,9 @@
-# The most likely state path, with a group of states in each vector. Rows of logarithms are padded
-# with -inf to a whole number of vectors.
+# The most likely state path, with a group of states in each vector. The chain's logarithms are
+# padded with -inf to a whole number of vectors. Rows of emissions are not padded, so a vector may
+# run on into the next row, in lanes that the chain holds at -inf.
+
+
+SPARE_ROWS = 8
 
 
 cdef inline int padded_width(int n) noexcept nogil:
@@ -21,14 +25,14 @@ cdef inline int best_state(
 
 
 cdef inline double best_path(
-    const doubles* logs, const int32_t* symbols, int64_t length,
+    const doubles* logs, const double* rows, const int32_t* symbols, int64_t length,
     doubles* trellis, int64_t* path, int n,
 ) noexcept nogil:
     """The way forward keeps only scores. The way back finds one state's origin at each step."""
     cdef int width = padded_width(n), group = min(width, 4), i, k, strip, block
     cdef doubles[4] even, odd, origins
     cdef doubles best, value
-    cdef const doubles* emission = logs + (n + 2 + <int64_t>symbols[0]) * width
+    cdef const doubles* emission = <const doubles*>(rows + <int64_t>symbols[0] * n)
     cdef const doubles* moves
     cdef const double* scores = <double*>trellis
     cdef const double* ends = <const double*>(logs + (n + 1) * width)
@@ -37,7 +41,7 @@ cdef inline double best_path(
     for block in range(width):
         trellis[block] = logs[block] + emission[block]
     for t in range(1, length):
-        emission = logs + (n + 2 + <int64_t>symbols[t]) * width
+        emission = <const doubles*>(rows + <int64_t>symbols[t] * n)
         for strip in range(width // group):
             block = strip * group
             moves = logs + width + block
@@ -70,32 +74,35 @@ cdef inline double best_path(
 
 
 cdef double best_path_of_size(
-    const doubles* logs, const int32_t* symbols, int64_t length,
+    const doubles* logs, const double* rows, const int32_t* symbols, int64_t length,
     doubles* trellis, int64_t* path, int n,
 ) noexcept nogil:
     if n == 2:
-        return best_path(logs, symbols, length, trellis, path, 2)
+        return best_path(logs, rows, symbols, length, trellis, path, 2)
     if n == 3:
-        return best_path(logs, symbols, length, trellis, path, 3)
+        return best_path(logs, rows, symbols, length, trellis, path, 3)
     if n == 4:
-        return best_path(logs, symbols, length, trellis, path, 4)
+        return best_path(logs, rows, symbols, length, trellis, path, 4)
     if n == 5:
-        return best_path(logs, symbols, length, trellis, path, 5)
+        return best_path(logs, rows, symbols, length, trellis, path, 5)
     if n == 6:
-        return best_path(logs, symbols, length, trellis, path, 6)
+        return best_path(logs, rows, symbols, length, trellis, path, 6)
     if n == 8:
-        return best_path(logs, symbols, length, trellis, path, 8)
+        return best_path(logs, rows, symbols, length, trellis, path, 8)
     if n == 16:
-        return best_path(logs, symbols, length, trellis, path, 16)
+        return best_path(logs, rows, symbols, length, trellis, path, 16)
     if padded_width(n) >= 4:  # the same call, but compiled for full groups
-        return best_path(logs, symbols, length, trellis, path, n)
-    return best_path(logs, symbols, length, trellis, path, n)
+        return best_path(logs, rows, symbols, length, trellis, path, n)
+    return best_path(logs, rows, symbols, length, trellis, path, n)
 
 
-def viterbi(const double[:, ::1] logs, sequences):
-    """Return each sample's best log-probability, and the state of each symbol on that path."""
-    cdef int n = logs.shape[1], width = padded_width(n) * DOUBLE_LANES
-    cdef Samples samples = Samples(sequences, logs.shape[0], n)
+def viterbi(const double[:, ::1] logs, const double[:, ::1] rows, steps):
+    """Return each sample's best log-probability, and the state of each step on that path.
+
+    ``logs`` are the chain's logarithms. Those of the emissions end with ``SPARE_ROWS`` finite rows.
+    """
+    cdef int n = count_states(logs, rows), width = padded_width(n) * DOUBLE_LANES
+    cdef Samples samples = Samples(steps, rows.shape[0] - SPARE_ROWS, n)
     result = np.zeros(samples.size), np.empty(samples.symbols.shape[0], np.int64)
     cdef double[::1] totals = result[0]
     cdef int64_t[::1] path = result[1]
@@ -115,6 +122,7 @@ def viterbi(const double[:, ::1] logs, sequences):
                 length = samples.string_starts[string + 1] - first
                 if length:
                     totals[sample] += best_path_of_size(
-                        <doubles*>padded, &samples.symbols[first], length, trellis, &path[first], n
+                        <doubles*>padded, &rows[0, 0], &samples.symbols[first], length, trellis,
+                        &path[first], n,
                     )
     return result

@@ -32,7 +32,22 @@ cdef extern from *:
         floats s = e / (2.f + e), t = s * s;
         return least - s * (2.f + t * (2.f / 3 + t * (2.f / 5 + t * (2.f / 7 + t * (2.f / 9)))));
     }
+    #ifdef __GNUC__
+    typedef unsigned long long wholes VECTOR;
+    static CYTHON_INLINE doubles exponential(doubles x) {
+        /* Adding 1.5 * 2^52 rounds to a whole power of two, which is left in the low bits. */
+        doubles shifted = x * 1.4426950408889634 + 6755399441055744.;
+        doubles r = x - (shifted - 6755399441055744.) * 0.6931471805599453, s = r * r;
+        doubles even = 1. + s * (.5 + s * (1. / 24 + s * (1. / 720 + s * (1. / 40320))));
+        doubles odd = 1. + s * (1. / 6 + s * (1. / 120 + s * (1. / 5040 + s * (1. / 362880))));
+        return (doubles) ((wholes) (even + r * odd) + ((wholes) shifted << 52));
+    }
+    #else
+    #define exponential exp
+    #endif
     """
+    # exp(x) for x from -700 to 700, within 1e-11 of its size.
+    doubles exponential(doubles x) noexcept nogil
     floats as_floats(float value) noexcept nogil
     doubles as_doubles(double value) noexcept nogil
     # b where either is NaN.

@@ -5,7 +5,7 @@ cdef check_indices(const int64_t[::1] indices, Py_ssize_t size):
     cdef Py_ssize_t k
     for k in range(indices.shape[0]):
         if not 0 <= indices[k] < size:
-            raise ValueError(f"Index {indices[k]} is outside the {size} nodes.")
+            raise ValueError(f"Index {indices[k]} is outside the range of {size}.")
 
 
 def add_sparse_product(rows, const float[:, ::1] dense, float[:, ::1] product):
@@ -38,15 +38,15 @@ def add_sparse_product(rows, const float[:, ::1] dense, float[:, ::1] product):
                 target[0], target[1], target[2], target[3] = a, b, c, d
 
 
-def add_rows_by_group(rows, const int64_t[::1] groups, float[:, :] sums):
-    """Add each CSR row to the row of ``sums`` that its group names."""
+def add_rows_by_group(rows, const double[::1] weights, const int64_t[::1] groups, float[:, :] sums):
+    """Add each CSR row, weighted, to the row of ``sums`` that its group names."""
     cdef const float[::1] data = rows.data
     cdef const int32_t[::1] indices = rows.indices, indptr = rows.indptr
     cdef Py_ssize_t row, entry
-    if rows.shape[0] != groups.shape[0] or rows.shape[1] > sums.shape[1]:
+    if not rows.shape[0] == groups.shape[0] == weights.shape[0] or rows.shape[1] > sums.shape[1]:
         raise ValueError("The rows do not match their groups or the sums.")
     check_indices(groups, sums.shape[0])
     with nogil:
         for row in range(indptr.shape[0] - 1):
             for entry in range(indptr[row], indptr[row + 1]):
-                sums[groups[row], indices[entry]] += data[entry]
+                sums[groups[row], indices[entry]] += data[entry] * <float>weights[row]

@@ -95,7 +95,7 @@ def make_hmm_sequences(
     for source, model in enumerate(models):
         rows = np.flatnonzero(y == source)
         lengths = rng.integers(shortest, longest, len(rows) * size, endpoint=True).tolist()
-        strings = spell(draw(model._table(), lengths, rng)[0], model.alphabet_)
+        strings = spell(draw(model.parameters_, lengths, rng)[0], model.alphabet_)
         for k, row in enumerate(rows):
             X[row] = SequenceSet(strings[k * size : (k + 1) * size]) if set_size else strings[k]
     return (X, y, models) if return_models else (X, y)

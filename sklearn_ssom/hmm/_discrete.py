@@ -1,39 +1,34 @@
 """The hidden Markov model over discrete symbols."""
 
-from collections.abc import Callable
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils.validation import check_is_fitted
 
-from .._base import Estimator, atomic, make_generator
+from .._base import atomic
 from .._input.alphabet import as_alphabet
+from .._input.encoder import Encoder
 from .._input.reader import SEQUENCE_RULES
-from .._input.sequences import Sequences
-from .._input.weights import read_weights
-from .._kernels import simd
-from .._parameters import AUTO, NONE, Rule, integer, one_of
-from .._work import progress, require_memory
-from . import _inference
-from ._fitting import EM_RULES, LEAST_COUNT, Fit, allowed_cells, baum_welch
-from ._model import HMMParameters
-from ._sampling import draw, spell
-from ._scoring import UNSEEN_LOG_PROBABILITY, count_unigrams, gain_over_unigrams, symbol_frequencies
-from ._tables import count_parameters, join, normalize, pseudo_counts, split
-from ._training import Trainer
-
-AUTO_STATE_COUNTS = (*range(1, 11), 12, 14, 16, 20, 24, 28, 32)
-SEARCH_STEPS = 60
+from .._input.states import by_sample
+from .._input.weights import weigh, with_weights
+from . import _engine
+from ._attributes import SymbolAttributes
+from ._base import BaseHMM
+from ._chain import checked_moves, require_probabilities
+from ._model import Model
+from ._sampling import spell
+from ._scoring import UNSEEN_LOG_PROBABILITY, count_unigrams, gain_over_unigrams
 
 
-class DiscreteHMM(HMMParameters, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
+class DiscreteHMM(SymbolAttributes, BaseHMM):
     """A hidden Markov model of sequences of symbols.
 
     Parameters
     ----------
     n_states : int or "auto", default=4
         Number of emitting states, at most 256. "auto" tries 1 to 32 and keeps the best by BIC.
+    order : int or "auto", default=0
+        A symbol depends on the state and on this many symbols before it, so one state is a Markov
+        chain. "auto" takes the order, up to 8, that best predicts held-out sequences.
     final_state : bool, default=False
         Whether a sequence ends by entering a silent final state, so that its length counts too.
     topology : {"ergodic", "left-to-right"} or array of shape (n_states, n_states), \
@@ -49,7 +44,8 @@ default="ergodic"
     transition_prior : float, default=0.01
         Pseudo-count added to each allowed start, move and end.
     emission_prior : float, default=0.1
-        Pseudo-count for each state, shared among the symbols by their frequency.
+        At order 0, a pseudo-count for each state, shared among the symbols by their frequency.
+        Higher orders take their smoothing from the data.
     warm_start : bool, default=False
         Let ``fit`` go on from the present parameters. Their zeros stay zero, and samples that
         they cannot produce are left out.
@@ -67,13 +63,16 @@ default="ergodic"
     Attributes
     ----------
     alphabet_ : ndarray of shape (n_symbols,)
-        The symbol of each emission column.
+        The symbol of each emission column. With several channels, a pair: channel and symbol.
+    channels_ : tuple
+        The names of the channels, if there are several.
     startprob_ : ndarray of shape (n_states,)
     transmat_ : ndarray of shape (n_states, n_states)
     emissionprob_ : ndarray of shape (n_states, n_symbols)
+        With an order, the average over contexts. Each channel's columns sum to one.
     endprob_ : ndarray of shape (n_states,) or None
         With a final state, row i of ``transmat_`` and ``endprob_[i]`` sum to one.
-    n_states_ : int
+    n_states_, order_ : int
     n_iter_ : int
         Iterations run on all the data.
     converged_ : bool
@@ -82,20 +81,13 @@ default="ergodic"
         Training log-likelihood before each iteration.
     """
 
-    _rules: ClassVar = (
-        SEQUENCE_RULES
-        | EM_RULES
-        | {
-            "n_states": integer(1, simd.MAX_STATES) | AUTO,
-            "topology": one_of("ergodic", "left-to-right")
-            | Rule("a square mask", lambda value: isinstance(value, list | tuple | np.ndarray)),
-        }
-    )
+    _rules: ClassVar = SEQUENCE_RULES | BaseHMM._rules
 
     def __init__(
         self,
         n_states: int | str = 4,
         *,
+        order: int | str = 0,
         final_state: bool = False,
         topology: Any = "ergodic",
         n_iter: int = 200,
@@ -111,6 +103,7 @@ default="ergodic"
         verbose: bool = False,
     ) -> None:
         self.n_states = n_states
+        self.order = order
         self.final_state = final_state
         self.topology = topology
         self.n_iter = n_iter
@@ -141,8 +134,14 @@ default="ergodic"
         row i of ``transmat`` and ``endprob[i]`` sum to one. If the alphabet is the
         four bases, input is read as nucleotides. ``score`` compares with equally likely symbols.
         """
-        table = _checked_table(startprob, transmat, emissionprob, endprob)
-        n_states, n_symbols = split(table).emissions.shape
+        chain, emissions = (
+            checked_moves(startprob, transmat, endprob),
+            np.array(emissionprob, float),
+        )
+        if emissions.shape[:-1] != chain[0].shape:
+            raise ValueError(f"emissionprob needs shape ({len(chain[0])}, n_symbols).")
+        require_probabilities("emissionprob", emissions)
+        n_states, n_symbols = emissions.shape
         columns = getattr(emissionprob, "columns", range(n_symbols))
         symbols = as_alphabet(columns if alphabet is None else alphabet)
         if len(symbols) != n_symbols:
@@ -153,139 +152,39 @@ default="ergodic"
         model._declare_alphabet(symbols)
         model._check_parameters()
         model._unigram_counts_ = np.zeros(n_symbols + 1)
-        model._store_table(table, model.final_state)
-        return model
-
-    @classmethod
-    def _from_table(cls, table: np.ndarray, owner: Any) -> Self:
-        """A ready model that reads and scores input as a fitted sequence estimator does."""
-        model = cls(table.shape[1], final_state=owner.endprob_ is not None)
-        model._read_like(owner)
-        model._unigram_counts_ = owner._unigram_counts_
-        model._store_table(table, model.final_state)
+        family = model._plain_family(0)
+        model.parameters_ = Model.of_parts(*chain, family.table(emissions), family)
         return model
 
     @atomic
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Learn the parameters by Baum-Welch. A sample's weight acts as a number of copies."""
-        start = self._table() if self.warm_start and hasattr(self, "startprob_") else None
-        sequences = self._read_training(X) if start is None else self._read(X)
-        weights = read_weights(sample_weight, len(sequences))
-        if not weights @ sequences.n_known:
-            raise ValueError("No sample has both a known symbol and a weight above zero.")
-        self._unigram_counts_ = count_unigrams(
-            sequences, None if sample_weight is None else weights
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, states: Any = None) -> Self:
+        """Learn the parameters by Baum-Welch. A sample's weight acts as a number of copies.
+
+        ``states`` gives a path for each sample, with -1 where the state is unknown, or None.
+        """
+        is_warm = self.warm_start and hasattr(self, "startprob_")
+        sequences = weigh(self._read(X) if is_warm else self._read_training(X), sample_weight)
+        self._unigram_counts_ = count_unigrams(sequences)
+        recipe = self._recipe(
+            lambda samples, order: self._family(samples, order, self.emission_prior),
+            self.tol * (sequences.weights @ sequences.n_known),
         )
-        if start is not None:
-            if self.final_state != (self.endprob_ is not None):
-                raise ValueError("final_state cannot change under warm_start=True.")
-            fit = self._converge(start, sequences, weights)
-        elif self.n_states == "auto" and isinstance(self.topology, str):
-            fit = self._fit_best_size(sequences, weights)
+        if is_warm:
+            self._keep(self._fit_onward(recipe, self.parameters_, sequences, states))
         else:
-            n_states = len(self.topology) if self.n_states == "auto" else int(self.n_states)
-            fit = self._converge(self._best_start(n_states, sequences, weights), sequences, weights)
-        self._store_table(fit.table, self.final_state)
-        self.history_, self.converged_ = np.array(fit.history), fit.converged
-        self.n_iter_ = len(fit.history)
+            self._keep(self._fit_afresh(recipe, sequences, self.n_states, states))
         return self
-
-    def _prior(self, n_states: int) -> np.ndarray:
-        background = symbol_frequencies(self._unigram_counts_)
-        return pseudo_counts(n_states, background, self.transition_prior, self.emission_prior)
-
-    def _best_start(self, n_states: int, sequences: Sequences, weights: np.ndarray) -> np.ndarray:
-        n_cells = (n_states + sequences.n_symbols) * n_states
-        require_memory(40.0 * n_cells * self.n_init, "The model", "lower n_states or n_init")
-        allowed = allowed_cells(self.topology, n_states, sequences.n_symbols, self.final_state)
-        trainer = Trainer(
-            allowed * (self._prior(n_states) + LEAST_COUNT),
-            symbol_frequencies(self._unigram_counts_),
-            self.final_state,
-            make_generator(self.random_state),
-        )
-        starts = trainer.random_starts(self.n_init)
-        table = starts[0]
-        if self.n_init > 1:
-            budget = int(np.clip(len(sequences.symbols) // 8, 10_000, 30_000))
-            pieces, piece_weights = trainer.excerpt(
-                sequences, weights * (sequences.n_known > 0), budget
-            )
-            n_steps = min(self.n_iter, SEARCH_STEPS)
-            table = trainer.search(starts, pieces, piece_weights / piece_weights.max(), n_steps)
-        return normalize(table * allowed, self.final_state, floor=0)
-
-    def _converge(self, table: np.ndarray, sequences: Sequences, weights: np.ndarray) -> Fit:
-        n_states = table.shape[1]
-        _inference.require_trellis(sequences, n_states)
-        iterations = progress(range(self.n_iter), f"Baum-Welch, {n_states} states", self.verbose)
-        prior = self._prior(n_states)
-        return baum_welch(
-            table, prior, self.final_state, sequences, weights, iterations, self.tol, self.n_jobs
-        )
-
-    def _fit_best_size(self, sequences: Sequences, weights: np.ndarray) -> Fit:
-        """Add states until three sizes in a row fail to lower the BIC."""
-        fits, criteria = [], []
-        penalty = np.log(max(weights @ sequences.n_known, 2))
-        for n_states in AUTO_STATE_COUNTS:
-            fit = self._converge(self._best_start(n_states, sequences, weights), sequences, weights)
-            fits.append(fit)
-            criteria.append(
-                penalty * count_parameters(fit.table, self.final_state) - 2 * fit.history[-1]
-            )
-            if len(fits) - np.argmin(criteria) > 3:
-                break
-        return fits[np.argmin(criteria)]
-
-    @property
-    def n_states_(self) -> int:
-        return len(self.startprob_)
-
-    @property
-    def state_durations_(self) -> np.ndarray:
-        """Mean number of steps for which each state lasts; infinite if it is never left."""
-        with np.errstate(divide="ignore"):
-            return 1 / (1 - np.diag(self.transmat_))
-
-    @property
-    def _n_features_out(self) -> int:
-        return self.n_states_
-
-    def _log_likelihoods(self, sequences: Sequences) -> np.ndarray:
-        parts = _inference.map_chunks(
-            _inference.log_likelihoods, self._table(), sequences, self.n_jobs
-        )
-        return np.concatenate(list(parts))
-
-    def _infer(
-        self, kernel: Callable[..., Any], sequences: Sequences
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Run a kernel that reads states off sequences, which must all be possible."""
-        _inference.require_trellis(sequences, self.n_states_)
-        parts = list(_inference.map_chunks(kernel, self._table(), sequences, self.n_jobs))
-        totals, values = (
-            parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
-        )
-        if totals.min() == -np.inf:
-            raise ValueError(
-                f"The model cannot produce X[{totals.argmin()}], so it has no states to report; "
-                "score_samples gives -inf for each such sample."
-            )
-        return totals + UNSEEN_LOG_PROBABILITY * sequences.n_unseen, values
 
     def score_samples(self, X: Any) -> np.ndarray:
         """Return each sample's total log-likelihood; -inf if the model cannot produce it."""
         sequences = self._read_fitted(X)
         return self._log_likelihoods(sequences) + UNSEEN_LOG_PROBABILITY * sequences.n_unseen
 
-    def score(self, X: Any, y: Any = None) -> float:
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Return the log-likelihood gain over the training unigram model, per observed symbol."""
-        sequences = self._read_fitted(X)
-        totals = self._log_likelihoods(sequences)
-        return gain_over_unigrams(
-            totals, sequences, self._unigram_counts_, self.endprob_ is not None
-        )
+        sequences = with_weights(self._read_fitted(X), sample_weight)
+        baseline = self._unigram_counts_, self.encoder_.symbol_channels, self.endprob_ is not None
+        return gain_over_unigrams(self._log_likelihoods(sequences), sequences, *baseline)
 
     def decode(self, X: Any, algorithm: str = "viterbi") -> tuple[np.ndarray, Any]:
         """Return a log-probability and a state path for each sample.
@@ -293,14 +192,9 @@ default="ergodic"
         "viterbi" gives the likeliest path, and its probability jointly with the sample.
         "posterior" gives the likeliest state at each step, and the sample's log-likelihood.
         """
-        one_of("viterbi", "posterior").check("algorithm", algorithm)
         sequences = self._read_fitted(X)
-        if algorithm == "viterbi":
-            totals, states = self._infer(_inference.best_paths, sequences)
-        else:
-            totals, probabilities = self._infer(_inference.posteriors, sequences)
-            states = probabilities.argmax(axis=1)
-        return totals, _inference.by_sample(states, sequences)
+        totals, states = self._decode(sequences, algorithm)
+        return totals + UNSEEN_LOG_PROBABILITY * sequences.n_unseen, by_sample(states, sequences)
 
     def predict(self, X: Any) -> Any:
         """Return each sample's Viterbi path, with a state for each step that is not padding.
@@ -313,25 +207,34 @@ default="ergodic"
     def predict_proba(self, X: Any) -> Any:
         """Return each sample's state probabilities, of shape (length, n_states)."""
         sequences = self._read_fitted(X)
-        return _inference.by_sample(self._infer(_inference.posteriors, sequences)[1], sequences)
+        return by_sample(self._infer(_engine.posteriors, sequences)[1], sequences)
+
+    def predict_next(self, X: Any) -> np.ndarray:
+        """Return the chance of each symbol of ``alphabet_`` coming next, a row for each sample.
+
+        With a final state, what a row lacks of one is the chance that the sequence ends.
+        """
+        sequences, model = self._read_fitted(X), self.parameters_
+        if sequences.is_set.any():
+            raise ValueError(
+                f"X[{sequences.is_set.argmax()}] is a set, which has no one next symbol; pass "
+                "its sequences as samples."
+            )
+        states = self._infer(_engine.next_states, sequences)[1]
+        return model.family.predict(model.emissions, sequences, states)
 
     def transform(self, X: Any) -> np.ndarray:
         """Return each sample's expected share of time in each state; ``startprob_`` if empty."""
-        return self._infer(_inference.occupancy, self._read_fitted(X))[1]
+        return self._infer(_engine.occupancy, self._read_fitted(X))[1]
 
     def aic(self, X: Any) -> float:
         """Return Akaike's information criterion on ``X``; lower is better."""
-        return self._penalized(X, 2.0)
+        return self._penalized(self.score_samples(X), 2.0)
 
     def bic(self, X: Any) -> float:
         """Return the Bayesian information criterion, with each observed symbol as a data point."""
-        return self._penalized(X, np.log(max(self._read_fitted(X).n_observed.sum(), 1)))
-
-    def _penalized(self, X: Any, penalty: float) -> float:
-        deviance = -2 * self.score_samples(X).sum()
-        return float(
-            deviance + penalty * count_parameters(self._table(), self.endprob_ is not None)
-        )
+        n_observed = self._read_fitted(X).n_observed.sum()
+        return self._penalized(self.score_samples(X), np.log(max(n_observed, 1)))
 
     def sample(
         self, n_samples: int = 1, length: int | None = None, random_state: Any = None
@@ -339,37 +242,15 @@ default="ergodic"
         """Return ``n_samples`` random sequences, and their state paths.
 
         Without ``length``, a model with a final state runs until it ends, and any other gives 100
-        symbols. Sequences are strings if every symbol is one character, and lists otherwise.
+        symbols. Sequences are strings if every symbol is one character, arrays of steps by
+        channels if there are several, and lists otherwise.
         """
-        check_is_fitted(self)
-        integer(0).check("n_samples", n_samples)
-        (NONE | integer(0)).check("length", length)
-        if length is None and self.endprob_ is None:
-            length = 100
-        rng = make_generator(self.random_state if random_state is None else random_state)
-        codes, paths = draw(self._table(), [length] * n_samples, rng)
+        codes, paths = self._draw(n_samples, length, random_state)
         return spell(codes, self.alphabet_), paths
 
 
-def _checked_table(startprob: Any, transmat: Any, emissionprob: Any, endprob: Any) -> np.ndarray:
-    start, moves, emissions = (
-        np.asarray(v, dtype=float) for v in (startprob, transmat, emissionprob)
-    )
-    end = None if endprob is None else np.asarray(endprob, dtype=float)
-    n = start.size
-    shapes = start.shape, moves.shape, emissions.shape[:-1], (n,) if end is None else end.shape
-    if shapes != ((n,), (n, n), (n,), (n,)):
-        raise ValueError(
-            f"For {n} states, startprob and endprob need shape ({n},), transmat ({n}, {n}) and "
-            f"emissionprob ({n}, n_symbols)."
-        )
-    leaving = moves if end is None else np.column_stack([moves, end])
-    name = "transmat" if end is None else "transmat, with its endprob,"
-    for label, rows in {"startprob": start[None], name: leaving, "emissionprob": emissions}.items():
-        valid = (rows >= 0).all(axis=1) & (abs(rows.sum(axis=1) - 1) <= 1e-6)
-        if not valid.all():
-            raise ValueError(
-                f"Row {valid.argmin()} of {label} must be probabilities that sum to 1; "
-                f"got {rows[valid.argmin()]}."
-            )
-    return join(start, moves, end, emissions)
+def discrete_hmm_of(model: Model, encoder: Encoder, unigram_counts: np.ndarray) -> DiscreteHMM:
+    """A ready estimator around a model that another has fitted."""
+    hmm = DiscreteHMM(model.n_states, order=model.family.order, final_state=model.final_state)
+    hmm.encoder_, hmm._unigram_counts_, hmm.parameters_ = encoder, unigram_counts, model
+    return hmm

@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from ._tables import split
+from ._model import Model
 
 MAX_FREE_LENGTH = 10_000_000
 
 
 def draw(
-    table: np.ndarray, lengths: list[int | None], rng: np.random.Generator
+    model: Model, lengths: list[int | None], rng: np.random.Generator
 ) -> tuple[list[np.ndarray], list[np.ndarray]]:
-    """Symbol codes and states for each length. At None, the model's final state ends the string."""
-    start, transitions, end, emissions = split(table)
+    """What is emitted, and the states, for each length. At None, the final state ends it."""
+    start, transitions, end = model.start, model.transitions, model.end
     n_states = len(start)
     first = _thresholds(start)
     onward = [_thresholds(row) if row.any() else None for row in transitions]
@@ -41,15 +41,20 @@ def draw(
         stops.append(len(states))
 
     path = np.array(states, dtype=np.int64)
-    codes = np.empty_like(path)
-    for state, row in enumerate(emissions):
-        here = path == state
-        codes[here] = rng.choice(len(row), size=here.sum(), p=row / row.sum())
+    codes = model.family.draw(model.emissions, path, np.array([0, *stops]), rng)
     return np.split(codes, stops)[:-1], np.split(path, stops)[:-1]
 
 
+def draw_samples(model: Model, lengths: np.ndarray, rng: np.random.Generator) -> Any:
+    """Strings of these lengths, each a sample, in the form that the model reads."""
+    return model.family.as_samples(np.concatenate(draw(model, lengths.tolist(), rng)[0]), lengths)
+
+
 def spell(codes: list[np.ndarray], alphabet: np.ndarray) -> list[Any]:
-    """Strings if every symbol is one character, and lists of symbols otherwise."""
+    """Strings if every symbol is one character, tables for channels, and otherwise lists."""
+    if codes and codes[0].ndim > 1:  # steps by channels
+        values = np.fromiter((value for _, value in alphabet), object, len(alphabet))
+        return [values[table] for table in codes]
     sequences = [alphabet[row].tolist() for row in codes]
     if all(isinstance(symbol, str) and len(symbol) == 1 for symbol in alphabet):
         return ["".join(sequence) for sequence in sequences]

@@ -2,21 +2,20 @@
 
 import numpy as np
 
+from .._input.layout import Samples
 from .._input.sequences import Sequences
+from .._kernels.counting import self_information
+from .._work import weighted_chunks
 
 # Every model gives a symbol outside its alphabet this probability.
 UNSEEN_LOG_PROBABILITY = float(np.log(1e-8))
+SIMPLICITY_FINE = 2.0
 
 
-def count_unigrams(sequences: Sequences, weights: np.ndarray | None = None) -> np.ndarray:
-    """How often each symbol occurs and, last, how often a string ends."""
-    if weights is None:
-        counts = sequences.symbol_counts().astype(float)
-    else:
-        steps = np.repeat(weights, sequences.lengths)
-        counts = np.bincount(sequences.symbols, steps, sequences.n_symbols + 1)
-    filled = np.diff(sequences.string_starts) > 0
-    counts[-1] = filled.sum() if weights is None else weights[sequences.string_owners] @ filled
+def count_unigrams(sequences: Sequences) -> np.ndarray:
+    """The weight of each symbol's occurrences and, last, of the strings' ends."""
+    counts, steps = sequences.symbol_counts(), sequences.steps
+    counts[-1] = sequences.weights[steps.string_owners] @ (steps.string_lengths > 0)
     return counts
 
 
@@ -25,33 +24,49 @@ def symbol_frequencies(unigram_counts: np.ndarray) -> np.ndarray:
     return smoothed / smoothed.sum()
 
 
-def per_symbol(log_likelihoods: np.ndarray, sequences: Sequences) -> np.ndarray:
+def per_step(log_likelihoods: np.ndarray, sequences: Samples) -> np.ndarray:
     """Log-likelihoods of the known symbols (a row a sample) as full ones per observed symbol.
 
     A sample with nothing observed scores like one unseen symbol: it is never typical.
     """
     n_observed = sequences.n_observed
-    values = log_likelihoods.T + UNSEEN_LOG_PROBABILITY * sequences.n_unseen
+    values = log_likelihoods.T + UNSEEN_LOG_PROBABILITY * (n_observed - sequences.n_known)
     values /= np.maximum(n_observed, 1)
     values[..., n_observed == 0] = UNSEEN_LOG_PROBABILITY
     return values.T
 
 
+def typicality(log_likelihoods: np.ndarray, sequences: Sequences) -> np.ndarray:
+    """The log-likelihood per symbol, less a fine for a sample that explains itself better.
+
+    One repeated symbol is likely under most models, yet far shorter to code with no model at all.
+    """
+    blocks = (sequences[rows] for rows in weighted_chunks(sequences.lengths + 1, 2**22))
+    alone = np.concatenate(list(map(self_information, blocks)))
+    ratios = np.maximum(-log_likelihoods / (alone + 1), 1)
+    return per_step(log_likelihoods, sequences) - SIMPLICITY_FINE * np.log(ratios)
+
+
 def gain_over_unigrams(
-    log_likelihoods: np.ndarray, sequences: Sequences, unigram_counts: np.ndarray, final_state: bool
+    log_likelihoods: np.ndarray,
+    sequences: Sequences,
+    unigram_counts: np.ndarray,
+    channels: np.ndarray,
+    final_state: bool,
 ) -> float:
-    """The gain per observed symbol of log-likelihoods of the known symbols.
+    """The weighted gain per observed symbol of log-likelihoods of the known symbols.
 
     With a final state, the unigram model also pays for lengths, by a constant chance to stop.
     """
-    counts = count_unigrams(sequences)
-    baseline = counts[:-1] @ np.log(symbol_frequencies(unigram_counts))
+    counts, weights = count_unigrams(sequences), sequences.weights
+    frequencies = symbol_frequencies(unigram_counts)
+    baseline = counts[:-1] @ np.log(frequencies / np.bincount(channels, frequencies)[channels])
     if final_state:
-        stop = (unigram_counts[-1] + 0.5) / (max(unigram_counts[:-1].sum(), unigram_counts[-1]) + 1)
-        baseline += counts[-1] * np.log(stop) + (sequences.lengths.sum() - counts[-1]) * np.log1p(
-            -stop
-        )
+        n_steps, n_ends = unigram_counts[:-1].sum() / sequences.n_channels, unigram_counts[-1]
+        stop = (n_ends + 0.5) / (max(n_steps, n_ends) + 1)
+        n_moves = weights @ sequences.steps.lengths - counts[-1]
+        baseline += counts[-1] * np.log(stop) + n_moves * np.log1p(-stop)
     # The baseline takes an unseen symbol for an average one, so that it lowers the score.
-    unseen = sequences.n_unseen.sum() * (UNSEEN_LOG_PROBABILITY + np.log(sequences.n_symbols))
-    gain = log_likelihoods.sum() + unseen - baseline
-    return float(gain / max(sequences.n_observed.sum(), 1))
+    unseen = weights @ sequences.n_unseen * (UNSEEN_LOG_PROBABILITY + np.log(sequences.n_symbols))
+    gain = weights[weights > 0] @ log_likelihoods[weights > 0] + unseen - baseline
+    return float(gain / (weights @ sequences.n_observed or 1))

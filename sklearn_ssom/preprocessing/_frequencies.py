@@ -9,6 +9,7 @@ from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from .._base import Estimator, atomic
+from .._input.encoder import Encoder
 from .._input.reader import SEQUENCE_RULES, SequenceReader
 from .._input.sequences import Sequences
 from .._parameters import AUTO, integer, one_of
@@ -69,12 +70,6 @@ class FrequencyVectorizer(SequenceReader, TransformerMixin, Estimator):
         self._choose_columns(self._read_training(X))
         return self
 
-    def _fit_like(self, owner: SequenceReader, sequences: Sequences) -> Self:
-        """Fit on sequences that another estimator has read."""
-        self._read_like(owner)
-        self._choose_columns(sequences)
-        return self
-
     def _choose_columns(self, sequences: Sequences) -> None:
         n_symbols = sequences.n_symbols
         self._vocabulary_: np.ndarray | None = None
@@ -85,27 +80,16 @@ class FrequencyVectorizer(SequenceReader, TransformerMixin, Estimator):
             self._vocabulary_ = commonest_ngrams(sequences, int(order), self.max_ngrams)
             return
         self._positional_shape_ = max(1, int(np.diff(sequences.string_starts).max()) - 1), n_symbols
-        n_slots = self._counter().n_features
+        n_slots = self.counter_.n_features
         if n_slots > MAX_POSITIONAL_SLOTS:
             raise ValueError(
                 f'frequency="positional" needs {n_slots:,} columns for these strings and symbols, '
                 f'and the limit is {MAX_POSITIONAL_SLOTS:,}; use frequency="pooled".'
             )
 
-    def _add_columns(self, sequences: Sequences) -> np.ndarray:
-        """Take in a later batch's n-grams while there is room; return the old columns' places."""
-        old = self._vocabulary_
-        if old is None or len(old) >= self.max_ngrams:
-            return np.arange(self._counter().n_features)
-        known = set(map(tuple, old.tolist()))
-        found = commonest_ngrams(sequences, old.shape[1], self.max_ngrams)
-        is_new = np.array([tuple(row) not in known for row in found.tolist()], dtype=bool)
-        joined = np.vstack([old, found[is_new]])[: self.max_ngrams]
-        order = np.argsort((joined >= 0).sum(axis=1), kind="stable")
-        self._vocabulary_ = joined[order]
-        return np.argsort(order)[: len(old)]
-
-    def _counter(self) -> PooledCounter | PositionalCounter:
+    @property
+    def counter_(self) -> PooledCounter | PositionalCounter:
+        """What counts the columns in sequences that are already coded."""
         if self._vocabulary_ is None:
             return PositionalCounter(*self._positional_shape_)
         return PooledCounter(self._vocabulary_, len(self.alphabet_))
@@ -113,19 +97,12 @@ class FrequencyVectorizer(SequenceReader, TransformerMixin, Estimator):
     def transform(self, X: Any) -> sparse.csr_matrix:
         """Return the frequency vectors."""
         check_is_fitted(self)
-        return self._vectorize(self._read(X))
-
-    def _vectorize(self, sequences: Sequences) -> sparse.csr_matrix:
-        count = self._counter()
-        blocks = [count(sequences[rows]) for rows in weighted_chunks(sequences.lengths + 1, 2**22)]
-        vectors = sparse.vstack(blocks, format="csr")
-        vectors.sort_indices()
-        return vectors
+        return vectorize(self.counter_, self._read(X))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Return the n-gram of each column; positional ones end in ``@`` and their position."""
         check_is_fitted(self)
-        symbols = [str(symbol) for symbol in self.alphabet_]
+        symbols = self.encoder_.symbol_names
         glue = "" if all(len(symbol) == 1 for symbol in symbols) else " "
         if self._vocabulary_ is not None:
             names = [glue.join(symbols[c] for c in row if c >= 0) for row in self._vocabulary_]
@@ -135,3 +112,36 @@ class FrequencyVectorizer(SequenceReader, TransformerMixin, Estimator):
             slots = [*singles, *map(glue.join, itertools.product(singles, repeat=2))]
             names = [f"{slot}@{position}" for position in range(n_positions) for slot in slots]
         return np.array(names, dtype=object)
+
+
+def fit_vectorizer(
+    vectorizer: FrequencyVectorizer, encoder: Encoder, sequences: Sequences
+) -> FrequencyVectorizer:
+    """Fit on sequences that another estimator has read."""
+    vectorizer.encoder_ = encoder
+    vectorizer._choose_columns(sequences)
+    return vectorizer
+
+
+def add_columns(
+    vectorizer: FrequencyVectorizer, encoder: Encoder, sequences: Sequences
+) -> np.ndarray:
+    """Take in a later batch's n-grams while there is room; return the old columns' places."""
+    vectorizer.encoder_ = encoder
+    old = vectorizer._vocabulary_
+    if old is None or len(old) >= vectorizer.max_ngrams:
+        return np.arange(vectorizer.counter_.n_features)
+    known = set(map(tuple, old.tolist()))
+    found = commonest_ngrams(sequences, old.shape[1], vectorizer.max_ngrams)
+    is_new = np.array([tuple(row) not in known for row in found.tolist()], dtype=bool)
+    joined = np.vstack([old, found[is_new]])[: vectorizer.max_ngrams]
+    order = np.argsort((joined >= 0).sum(axis=1), kind="stable")
+    vectorizer._vocabulary_ = joined[order]
+    return np.argsort(order)[: len(old)]
+
+
+def vectorize(count: PooledCounter | PositionalCounter, sequences: Sequences) -> sparse.csr_matrix:
+    blocks = [count(sequences[rows]) for rows in weighted_chunks(sequences.lengths + 1, 2**22)]
+    vectors = sparse.vstack(blocks, format="csr")
+    vectors.sort_indices()
+    return vectors

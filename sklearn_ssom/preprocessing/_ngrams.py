@@ -4,8 +4,10 @@ with -1; shorter n-grams come first, and each one's prefix and last symbol are i
 import numpy as np
 from scipy import sparse
 
-from .._input.sequences import Sequences, expand_ranges
+from .._input.layout import expand_ranges
+from .._input.sequences import Sequences
 from .._kernels.counting import count_ngrams
+from ..hmm.emissions.contexts import tally
 
 # Symbols that the choice of a vocabulary looks at.
 SURVEY_SIZE = 500_000
@@ -14,9 +16,7 @@ SURVEY_SIZE = 500_000
 def commonest_ngrams(sequences: Sequences, order: int, limit: int) -> np.ndarray:
     """The vocabulary of the ``limit`` commonest n-grams of lengths 1 to ``order``."""
     # A fixed draw: the vocabulary is a function of the data alone.
-    survey = sequences.excerpt(
-        np.ones(len(sequences)), SURVEY_SIZE, 5000, np.random.default_rng(0)
-    )[0]
+    survey = sequences.excerpt(SURVEY_SIZE, 5000, np.random.default_rng(0))
     base = sequences.n_symbols + 1
     # A missing symbol after each string keeps n-grams from spanning two.
     symbols = np.insert(survey.symbols, survey.string_starts[1:], base - 1).astype(np.int64)
@@ -28,7 +28,7 @@ def commonest_ngrams(sequences: Sequences, order: int, limit: int) -> np.ndarray
         last = symbols[length:]
         usable = (prefix_at[: len(last)] >= 0) & (last < base - 1)
         keys = (prefix_at[: len(last)] * base + last)[usable]
-        found, inverse, n_found = _tally(keys, len(prefixes) * base)
+        found, inverse, n_found = tally(keys, len(prefixes) * base)
         prefixes = prefixes[found // base]
         prefixes[:, length] = found % base
         prefix_at = np.full(len(last), -1)
@@ -40,21 +40,13 @@ def commonest_ngrams(sequences: Sequences, order: int, limit: int) -> np.ndarray
     return np.vstack(ngrams)[kept]
 
 
-def _tally(keys: np.ndarray, n_possible: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The distinct keys, each key's index among them, and their counts."""
-    if n_possible > 8 * len(keys):
-        return np.unique(keys, return_inverse=True, return_counts=True)
-    counts = np.bincount(keys, minlength=n_possible)
-    found = np.flatnonzero(counts)
-    return found, (np.cumsum(counts > 0) - 1)[keys], counts[found]
-
-
 class PooledCounter:
     """Gives the share of each n-gram of a vocabulary among those that a sample holds."""
 
     def __init__(self, vocabulary: np.ndarray, n_symbols: int) -> None:
         self.n_features, self.order = vocabulary.shape
         lengths = (vocabulary >= 0).sum(axis=1)
+        self.lengths = lengths
         n_unigrams = int((lengths == 1).sum())
         self.unigrams = np.full(n_symbols + 1, self.n_features, dtype=np.int32)
         self.unigrams[vocabulary[:n_unigrams, 0]] = np.arange(n_unigrams)
@@ -73,6 +65,11 @@ class PooledCounter:
         data /= np.repeat(totals, np.diff(indptr))
         return sparse.csr_matrix((data, indices, indptr), (len(sequences), self.n_features))
 
+    def as_shares(self, rows: np.ndarray) -> np.ndarray:
+        """Each n-gram's share among those of its own length."""
+        totals = rows @ np.eye(self.order + 1)[self.lengths]
+        return rows / np.maximum(totals[:, self.lengths], 1e-30)
+
 
 class PositionalCounter:
     """Gives the share of a sample's strings that hold each pair of symbols at each position.
@@ -84,6 +81,9 @@ class PositionalCounter:
     def __init__(self, n_positions: int, n_symbols: int) -> None:
         self.n_positions, self.n_symbols = n_positions, n_symbols
         self.n_features = n_positions * n_symbols * (n_symbols + 1)
+
+    def as_shares(self, rows: np.ndarray) -> np.ndarray:
+        return rows
 
     def __call__(self, sequences: Sequences) -> sparse.csr_matrix:
         m = self.n_symbols

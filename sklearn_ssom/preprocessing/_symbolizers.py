@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from .._base import atomic
-from .._input.sequences import expand_ranges, starts_of
+from .._input.layout import expand_ranges, starts_of
 from .._input.series import PackedSeries, read_series
 from .._input.tokens import SequenceSet
 from .._parameters import BOOLEAN, integer, number

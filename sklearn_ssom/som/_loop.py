@@ -1,8 +1,10 @@
 """The training loops that all maps share. Maps differ only in what a node is."""
 
+import functools
 import math
-from collections.abc import Iterable
-from typing import NamedTuple, Protocol
+import operator
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -18,10 +20,25 @@ STREAM_PASSES = 8
 
 
 class Sums(NamedTuple):
-    """Additive statistics of samples: a row of ``values`` for each of ``nodes``."""
+    """Additive statistics of samples: a table, or a dict of them, with a row for each node."""
 
     nodes: np.ndarray
-    values: np.ndarray
+    values: Any
+
+
+def _each(change: Callable[..., np.ndarray], values: Any, *others: Any) -> Any:
+    if isinstance(values, dict):
+        return {name: change(values[name], *(other[name] for other in others)) for name in values}
+    return change(values, *others)
+
+
+def add_up(parts: Iterable[Any]) -> Any:
+    """The sum of statistics, which takes the place of the first."""
+    return functools.reduce(functools.partial(_each, operator.iadd), parts)
+
+
+def smoothed(sums: Sums, grid: Grid, targets: np.ndarray, radius: float) -> Sums:
+    return Sums(targets, _each(lambda v: grid.smooth(v, sums.nodes, targets, radius), sums.values))
 
 
 class Nodes(Protocol):
@@ -50,20 +67,24 @@ def fit_batch(
     for epoch, radius in enumerate(radii, start=1):
         sums = nodes.collect(is_last=epoch == n_epochs)
         stride = STRIDE_PER_RADIUS * radius if coarse and epoch < n_epochs - 1 else 1.0
-        _estimate(nodes, grid, sums, grid.cover(stride), radius)
+        nodes.update(smoothed(sums, grid, grid.cover(stride), radius))
     return sums
 
 
-def spread_sums(sums: Sums, grid: Grid) -> np.ndarray:
+def spread_sums(sums: Sums, grid: Grid) -> Any:
     """The sums as a table with a row for every node: the running sums that start a stream."""
-    table = np.zeros((grid.n_nodes, sums.values.shape[1]))
-    table[sums.nodes] = sums.values
-    return table
+
+    def spread(values: np.ndarray) -> np.ndarray:
+        table = np.zeros((grid.n_nodes, values.shape[1]))
+        table[sums.nodes] = values
+        return table
+
+    return _each(spread, sums.values)
 
 
 def fit_stream(
-    nodes: Nodes, grid: Grid, running: np.ndarray, n_seen: int, n_new: int, final_radius: float
-) -> np.ndarray:
+    nodes: Nodes, grid: Grid, running: Any, n_seen: int, n_new: int, final_radius: float
+) -> Any:
     """Train fitted nodes on one more batch, and return the new running sums.
 
     ``running`` holds a row for each node, summed over ``n_seen`` samples; ``nodes`` is bound to
@@ -72,12 +93,12 @@ def fit_stream(
     n_total = n_seen + n_new
     radius = math.sqrt(grid.n_nodes / n_total)
     radius = max(final_radius, min(radius, WIDEST_RADIUS * grid.span))
-    kept = running * fading(n_seen, n_new)
+    kept = _each(lambda values: values * fading(n_seen, n_new), running)
     everywhere = np.arange(grid.n_nodes)
     # A batch that is a large share of the stream moves the map enough to change its own winners.
     for _ in range(1 + int(STREAM_PASSES * n_new / n_total)):
-        running = kept + spread_sums(nodes.collect(is_last=True), grid)
-        _estimate(nodes, grid, Sums(everywhere, running), everywhere, radius)
+        running = add_up([spread_sums(nodes.collect(is_last=True), grid), kept])
+        nodes.update(smoothed(Sums(everywhere, running), grid, everywhere, radius))
     return running
 
 
@@ -88,7 +109,3 @@ def fading(n_seen: int, n_new: int) -> float:
     however that is cut into batches.
     """
     return n_seen / (n_seen + n_new)
-
-
-def _estimate(nodes: Nodes, grid: Grid, sums: Sums, targets: np.ndarray, radius: float) -> None:
-    nodes.update(Sums(targets, grid.smooth(sums.values, sums.nodes, targets, radius)))

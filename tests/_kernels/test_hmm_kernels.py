@@ -5,15 +5,17 @@ import itertools
 
 import numpy as np
 import pytest
-from scipy import sparse
 from scipy.special import logsumexp
 
 from sklearn_ssom._input.sequences import Sequences
 from sklearn_ssom._kernels import supported_variants
-from sklearn_ssom.hmm import _lanes
-from sklearn_ssom.hmm._tables import normalize, random_tables, split
+from sklearn_ssom.hmm import _engine, _lanes
+from sklearn_ssom.hmm._chain import split
+from sklearn_ssom.hmm._model import Model
+from sklearn_ssom.hmm.emissions.categorical import Categorical
 
 N_SYMBOLS = 5
+FAMILY = Categorical(np.full(N_SYMBOLS, 1 / N_SYMBOLS), 0)
 STATE_COUNTS = [1, 2, 3, 4, 5, 6, 7, 8, 9, 13, 16, 21]
 
 
@@ -21,6 +23,7 @@ STATE_COUNTS = [1, 2, 3, 4, 5, 6, 7, 8, 9, 13, 16, 21]
 def simd(request, monkeypatch):
     module = importlib.import_module(f"sklearn_ssom._kernels.{request.param}")
     monkeypatch.setattr(_lanes, "simd", module)
+    monkeypatch.setattr(_engine, "simd", module)
     return module
 
 
@@ -61,7 +64,8 @@ def pack(strings):
 def problem(n_states, final_state, n_models=1):
     """Models, and strings that hold missing symbols too."""
     rng = np.random.default_rng(n_states)
-    tables = random_tables(n_models, n_states, np.full(N_SYMBOLS, 0.2), final_state, rng)
+    counts = FAMILY.random_starts(None, n_models, n_states, rng)
+    tables = Model.estimated(counts, FAMILY, final_state).table
     return tables, [rng.integers(N_SYMBOLS + 1, size=length) for length in (1, 2, 9, 70)]
 
 
@@ -87,16 +91,16 @@ def test_exact_kernels_match_the_reference(simd, n_states, final_state):
     totals, expected, bests = map(
         np.array, zip(*(reference(table, s) for s in strings), strict=True)
     )
-    sequences, weights, counts = pack(strings), np.array([1, 0.5, 2, 3]), np.zeros_like(table)
-    np.testing.assert_allclose(simd.exact_pass(table, sequences), totals, atol=1e-11)
-    simd.exact_pass(table, sequences, counts, weights)
+    model, weights = Model(table, FAMILY, final_state), np.array([1, 0.5, 2, 3])
+    observations = FAMILY.read(pack(strings).with_weights(weights))
+    np.testing.assert_allclose(_engine.log_likelihoods(model, observations), totals, atol=1e-11)
+    counts = _engine.expected_counts(model, observations)[0]
     np.testing.assert_allclose(counts, np.tensordot(weights, expected, 1), atol=1e-10)
 
-    rows = simd.sparse_counts(table[None], np.zeros(4, np.int64), sequences)
-    rows = sparse.csr_matrix(rows, (4, table.size)).toarray().reshape(expected.shape)
-    np.testing.assert_allclose(rows[:, :-1], expected[:, :-1], atol=1e-5)
+    rows = _engine.sample_counts(model[None], np.zeros(4, np.int64), pack(strings))
+    np.testing.assert_allclose(rows.toarray().reshape(expected.shape), expected, atol=1e-5)
 
-    found, states = simd.viterbi(np.log(table), sequences)
+    found, states = _engine.best_paths(model, observations)
     np.testing.assert_allclose(found, bests, atol=1e-11)
     cells = path_cells(states[-70:], strings[-1], n_states)
     assert sum(np.log(table[cell]) for cell in cells) == pytest.approx(bests[-1])
@@ -106,36 +110,38 @@ def test_exact_kernels_match_the_reference(simd, n_states, final_state):
 @pytest.mark.parametrize("n_states", STATE_COUNTS)
 def test_lanes_match_the_exact_kernel(simd, n_states, final_state):
     tables, strings = problem(n_states, final_state, n_models=19)
-    sequences, weights, expected = pack(strings), np.array([1, 0.5, 2, 3]), np.zeros_like(tables)
-    totals = [
-        simd.exact_pass(t, sequences, c, weights) for t, c in zip(tables, expected, strict=True)
-    ]
-    lanes = _lanes.Lanes(tables)
-    np.testing.assert_allclose(lanes.log_likelihoods(sequences).T, totals, rtol=1e-6, atol=1e-5)
-    np.testing.assert_allclose(
-        lanes.expected_counts(sequences, weights)[0], expected, rtol=1e-4, atol=1e-6
-    )
+    models = Model(tables, FAMILY, final_state)
+    sequences = pack(strings).with_weights([1, 0.5, 2, 3])
+    observations = FAMILY.read(sequences)
+    exact = [_engine.expected_counts(models[k], observations) for k in range(len(models))]
+    expected, totals = zip(*exact, strict=True)
+    np.testing.assert_allclose(_lanes.Scorer(models)(sequences).T, totals, rtol=1e-6, atol=1e-5)
+    counts = _lanes.expected_counts(models, observations)[0]
+    np.testing.assert_allclose(counts, expected, rtol=1e-4, atol=1e-6)
 
 
 @pytest.mark.parametrize("final_state", [False, True])
 def test_lanes_stay_in_range_at_the_floor_and_over_long_strings(simd, final_state):
     rng = np.random.default_rng(0)
-    tables = normalize(rng.random((16, 4 + N_SYMBOLS + 3, 4)) ** 40 + 1e-30, final_state)
-    sequences = pack([rng.integers(N_SYMBOLS, size=150_000)])
-    expected = [simd.exact_pass(table, sequences)[0] for table in tables]
-    np.testing.assert_allclose(
-        _lanes.Lanes(tables).log_likelihoods(sequences)[0], expected, rtol=1e-5
+    models = Model.estimated(
+        rng.random((16, 4 + N_SYMBOLS + 3, 4)) ** 40 + 1e-30, FAMILY, final_state
     )
-    assert np.isfinite(_lanes.Lanes(tables).expected_counts(sequences)[0]).all()
+    models = models.holding(np.maximum(models.table, 1e-10))
+    sequences = pack([rng.integers(N_SYMBOLS, size=150_000)])
+    expected = [_engine.log_likelihoods(models[k], FAMILY.read(sequences))[0] for k in range(16)]
+    np.testing.assert_allclose(_lanes.Scorer(models)(sequences)[0], expected, rtol=1e-5)
+    assert np.isfinite(_lanes.expected_counts(models, FAMILY.read(sequences))[0]).all()
 
 
 def test_a_state_that_underflows_and_matters_later_is_not_lost(simd):
     table = np.ones((2 + N_SYMBOLS + 3, 2))
     start, transitions, _, emissions = split(table)
     start[:], transitions[:] = [1, 0], [[0.9, 0.1], [0, 1]]
-    emissions[:] = [[0.98, 0.01, 0.01, 0, 0], [0.01, 0.99, 0, 0, 0]]
+    emissions[:-1].T[:] = [[0.98, 0.01, 0.01, 0, 0], [0.01, 0.99, 0, 0, 0]]
     string = np.array([1] * 400 + [2] + [0] * 20)
     total, expected, _ = reference(table, string)
-    counts = np.zeros_like(table)
-    assert simd.exact_pass(table, pack([string]), counts)[0] == pytest.approx(total, rel=1e-12)
+    counts, found = _engine.expected_counts(
+        Model(table, FAMILY, False), FAMILY.read(pack([string]))
+    )
+    assert found[0] == pytest.approx(total, rel=1e-12)
     np.testing.assert_allclose(counts, expected, atol=1e-7)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ..._input.sequences import expand_ranges, starts_of
+from ..._input.layout import expand_ranges, starts_of
 from ..._kernels import simd
 
 # AVX-512 was hardly faster than AVX2 here.

@@ -82,6 +82,7 @@ class HHMMTopologyEstimator(
     alphabet_ : ndarray of shape (n_symbols,)
     """
 
+    _takes_channels = False
     _rules: ClassVar = SEQUENCE_RULES | {
         "algorithm": one_of("mdl", "dotplot"),
         "min_count": number(2),
@@ -134,10 +135,10 @@ class HHMMTopologyEstimator(
 
         model = HierarchicalHMM(self.topology_, n_iter=self.n_iter, tol=self.tol)
         model.set_params(n_jobs=self.n_jobs, random_state=self.random_state, verbose=self.verbose)
-        model._read_like(self)
+        model.alphabet, model.encoder_ = self.alphabet, self.encoder_
         model._unigram_counts_ = unigrams
         budget = int(TRAINING_WORK / Flattened(submodels).n_edges)
-        pieces, _ = sequences.excerpt(1.0 * (sequences.n_known > 0), budget, TRAINING_PIECE, rng)
+        pieces = sequences.excerpt(budget, TRAINING_PIECE, rng)
         model._train(submodels, fitted_priors(submodels, pieces, self.n_jobs), pieces)
         self.model_, self.n_iter_ = model, model.n_iter_
 
@@ -159,7 +160,7 @@ class HHMMTopologyEstimator(
         limits = self.min_count, self.max_submodels
         if self.algorithm == "dotplot":
             rules, self.converged_ = dotplot.find_rules(sequences, *limits)
-            filled = sequences.excerpt(np.ones(len(sequences)), dotplot.MAX_SYMBOLS, None, rng)[0]
+            filled = sequences.excerpt(dotplot.MAX_SYMBOLS, None, rng)
             return rules, Lexicon.empty(Sample(filled, frequencies), has_memory=False)
         lexicon, self.converged_ = find_motifs(
             sequences, frequencies, *limits, self.max_search_symbols, rng, self.verbose
@@ -201,9 +202,9 @@ class HHMMTopologyEstimator(
         """Return each sample's total log-likelihood."""
         return self._model.score_samples(X)
 
-    def score(self, X: Any, y: Any = None) -> float:
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Return the log-likelihood gain over the training unigram model, per observed symbol."""
-        return self._model.score(X)
+        return self._model.score(X, y, sample_weight)
 
     def format_tree(self, max_motifs: int | None = None) -> str:
         """Return the hierarchy as text, with counts; at most ``max_motifs`` under the root."""

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import gammaln
 
-from ..._input.sequences import Sequences, starts_of
+from ..._input.layout import starts_of
+from ..._input.sequences import Sequences
 from . import engine
 from .engine import Graph, Lanes
 from .motifs import END, START, Channel, Motif, Tokens, chain_of

@@ -12,10 +12,13 @@ from ..._base import Estimator, atomic, make_generator
 from ..._input.alphabet import as_alphabet
 from ..._input.reader import SEQUENCE_RULES, SequenceReader
 from ..._input.sequences import Sequences
+from ..._input.states import by_sample
+from ..._input.weights import with_weights
 from ..._parameters import NONE, integer
 from ..._work import progress, require_memory, run_tasks
-from .._fitting import EM_RULES
-from .._inference import by_sample
+from .._base import require_possible
+from .._em import EM_RULES, Fit
+from .._model import Model
 from .._sampling import draw, spell
 from .._scoring import (
     UNSEEN_LOG_PROBABILITY,
@@ -23,7 +26,7 @@ from .._scoring import (
     gain_over_unigrams,
     symbol_frequencies,
 )
-from .._tables import join
+from ..emissions.categorical import Categorical
 from . import engine
 from .segments import calls, occurrences
 from .submodels import PRODUCTION, Flattened, Submodel, checked, read_topology
@@ -87,6 +90,7 @@ class HierarchicalHMM(SequenceReader, ClassNamePrefixFeaturesOutMixin, Transform
 
     _rules: ClassVar = SEQUENCE_RULES | EM_RULES
 
+    _takes_channels = False
     submodels_: list[Submodel]
 
     def __init__(
@@ -156,18 +160,19 @@ class HierarchicalHMM(SequenceReader, ClassNamePrefixFeaturesOutMixin, Transform
             raise ValueError("X holds no symbol of the model's alphabet.")
         self._unigram_counts_ = count_unigrams(sequences)
         start = self._flatten()[1] if is_warm else self._best_start(sequences)
-        self._train(start, self._priors(start), sequences)
+        self._train(start, self._priors(start), sequences).warn_unless_converged()
         return self
 
     def _priors(self, submodels: list[Submodel]) -> list[Prior]:
         emissions = self.emission_prior * symbol_frequencies(self._unigram_counts_)
         return [(np.array(self.transition_prior), emissions)] * len(submodels)
 
-    def _train(self, start: list[Submodel], priors: list[Prior], sequences: Sequences) -> None:
+    def _train(self, start: list[Submodel], priors: list[Prior], sequences: Sequences) -> Fit:
         iterations = progress(range(self.n_iter), "EM", self.verbose)
         fit = train(start, priors, sequences, iterations, self.tol, self.n_jobs)
-        self.submodels_, self.converged_ = fit.submodels, fit.converged
+        self.submodels_, self.converged_ = fit.model, fit.converged
         self.history_, self.n_iter_ = np.array(fit.history), len(fit.history)
+        return fit
 
     def _best_start(self, sequences: Sequences) -> list[Submodel]:
         tree, rng = read_topology(self.topology), make_generator(self.random_state)
@@ -175,7 +180,7 @@ class HierarchicalHMM(SequenceReader, ClassNamePrefixFeaturesOutMixin, Transform
         require_memory(80.0 * n_cells, "The model", "use fewer states or symbols")
         frequencies = symbol_frequencies(self._unigram_counts_)
         max_length = None if self.final_state else START_SYMBOLS // 16
-        pieces, _ = sequences.excerpt(1.0 * (sequences.n_known > 0), START_SYMBOLS, max_length, rng)
+        pieces = sequences.excerpt(START_SYMBOLS, max_length, rng)
         known = sequences.symbols[sequences.symbols < sequences.n_symbols]
         starts = (
             random_start(tree, known, frequencies, self.final_state, k % 4 < 3, rng)
@@ -185,7 +190,7 @@ class HierarchicalHMM(SequenceReader, ClassNamePrefixFeaturesOutMixin, Transform
             return next(starts)
         steps = range(min(self.n_iter, START_STEPS))
         fits = (train(start, self._priors(start), pieces, steps, self.tol) for start in starts)
-        return max(fits, key=lambda fit: fit.history[-1]).submodels
+        return max(fits, key=lambda fit: fit.history[-1]).model
 
     def _flatten(self) -> tuple[Flattened, list[Submodel]]:
         """The parameters as they stand now; users may have changed them."""
@@ -247,18 +252,19 @@ class HierarchicalHMM(SequenceReader, ClassNamePrefixFeaturesOutMixin, Transform
         parts, _ = self._run(engine.log_likelihoods, sequences)
         return _sample_totals(parts, sequences) + UNSEEN_LOG_PROBABILITY * sequences.n_unseen
 
-    def score(self, X: Any, y: Any = None) -> float:
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Return the log-likelihood gain over the training unigram model, per observed symbol."""
         sequences = self._read_fitted(X)
         parts, flattened = self._run(engine.log_likelihoods, sequences)
         totals = _sample_totals(parts, sequences)
-        return gain_over_unigrams(totals, sequences, self._unigram_counts_, flattened.final_state)
+        baseline = self._unigram_counts_, self.encoder_.symbol_channels, flattened.final_state
+        return gain_over_unigrams(totals, with_weights(sequences, sample_weight), *baseline)
 
     def _viterbi(self, sequences: Sequences) -> tuple[engine.Path, Flattened]:
         results, flattened = self._run(engine.trace, sequences)
         parts = list(results)
         totals = _sample_totals((part.log_probabilities for part in parts), sequences)
-        _require_possible(totals)
+        require_possible(totals)
         none = np.empty(0, dtype=np.int64)
         path = engine.Path(
             totals + UNSEEN_LOG_PROBABILITY * sequences.n_unseen,
@@ -321,7 +327,7 @@ class HierarchicalHMM(SequenceReader, ClassNamePrefixFeaturesOutMixin, Transform
             totals.append(part.log_likelihoods)
             np.add.at(shares, owners[first : first + len(totals[-1])], part.occupancy @ membership)
             first += len(totals[-1])
-        _require_possible(_sample_totals(totals, sequences))
+        require_possible(_sample_totals(totals, sequences))
         return shares[:, -self._n_features_out :] / np.maximum(sequences.lengths, 1)[:, None]
 
     def sample(
@@ -337,21 +343,15 @@ class HierarchicalHMM(SequenceReader, ClassNamePrefixFeaturesOutMixin, Transform
         start, transitions, end = self._flat_moves()
         lengths = [100 if length is None and end is None else length] * n_samples
         rng = make_generator(self.random_state if random_state is None else random_state)
-        codes, paths = draw(join(start, transitions, end, self.emissionprob_), lengths, rng)
+        family = Categorical(symbol_frequencies(self._unigram_counts_), 0)
+        flat = Model.of_parts(start, transitions, end, family.table(self.emissionprob_), family)
+        codes, paths = draw(flat, lengths, rng)
         return spell(codes, self.alphabet_), paths
 
 
 def _sample_totals(parts: Any, sequences: Sequences) -> np.ndarray:
     totals = np.concatenate([np.empty(0), *parts])
     return np.bincount(sequences.string_owners, totals, len(sequences)).astype(float)
-
-
-def _require_possible(totals: np.ndarray) -> None:
-    if totals.min() == -np.inf:
-        raise ValueError(
-            f"X[{totals.argmin()}] is impossible under the model, so it has no states to report; "
-            "score_samples gives -inf for each such sample."
-        )
 
 
 def _nested_lists(submodels: list[Submodel], index: int) -> Any:

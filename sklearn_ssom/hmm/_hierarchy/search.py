@@ -280,7 +280,7 @@ def find_motifs(
     verbose: bool,
 ) -> tuple[Lexicon, bool]:
     """Search ever larger samples. Also return whether the search ended within its budget."""
-    pieces, _ = sequences.excerpt(1.0 * (sequences.n_known > 0), max_symbols, PIECE_LENGTH, rng)
+    pieces = sequences.excerpt(max_symbols, PIECE_LENGTH, rng)
     sizes = [FIRST_STAGE]
     while 1.5 * sizes[-1] < len(pieces.symbols):
         sizes.append(GROWTH * sizes[-1])

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ..._input.sequences import starts_of
+from ..._input.layout import starts_of
 from .engine import Graph
 
 Submodel = dict[str, np.ndarray]

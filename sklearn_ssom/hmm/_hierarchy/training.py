@@ -2,12 +2,12 @@
 
 import functools
 from collections.abc import Iterable
-from typing import NamedTuple
 
 import numpy as np
 
 from ..._input.sequences import Sequences
 from ..._work import run_tasks, weighted_chunks
+from .._em import Fit, run_em
 from . import engine
 from .engine import Graph, Lanes
 from .submodels import PRODUCTION, Flattened, Submodel, make_submodel, move_table
@@ -18,12 +18,6 @@ LEAST_COUNT = 1e-10
 
 # Pseudo-counts for a submodel's move table and its emissions.
 Prior = tuple[np.ndarray, np.ndarray]
-
-
-class Fit(NamedTuple):
-    submodels: list[Submodel]
-    history: list[float]
-    converged: bool
 
 
 def deal(sequences: Sequences, n_states: int) -> list[Lanes]:
@@ -72,24 +66,22 @@ def train(
         )
         for submodel, (moves, emissions) in zip(submodels, priors, strict=True)
     ]
-    history: list[float] = []
-    for _ in iterations:
+
+    def step(submodels: list[Submodel], iteration: int) -> tuple[list[Submodel], float]:
         total, *counts = total_counts(flattened.graph(submodels), chunks, n_jobs)
         if total == -np.inf:
             raise ValueError(
                 "The model cannot produce every sample of X, so it cannot be trained on them; "
                 "score_samples gives -inf for each such sample."
             )
-        history.append(total)
-        submodels = [
+        return [
             make_submodel(children, moves + prior[0], emissions + prior[1])
             for children, (moves, emissions), prior in zip(
                 flattened.children, flattened.split(*counts), priors, strict=True
             )
-        ]
-        if len(history) > 1 and tol and total - history[-2] < tol * len(sequences.symbols):
-            return Fit(submodels, history, True)
-    return Fit(submodels, history, False)
+        ], total
+
+    return run_em(submodels, step, iterations, tol * len(sequences.symbols))
 
 
 def random_start(

@@ -1,45 +1,59 @@
 """Nodes that hold an HMM, and perhaps a frequency prototype, under batch training.
 
-A sample's statistics are its expected counts, then its root frequencies times its length, then its
-length, then a one. They are additive, and linear in a node's fit to the sample, so one product
-finds all winners.
+A sample's statistics are additive, and linear in a node's fit to the sample, so one product finds
+all winners. Summed by node, they are a dict of "counts" (Baum-Welch's), "roots" (root frequencies
+times length), "lengths" and "weights".
 """
 
 import functools
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from scipy import sparse
 from scipy.spatial import KDTree
 
-from ..._input.sequences import Sequences
+from ..._input.layout import Samples
 from ..._kernels import simd
 from ...grid import GeodesicGrid
-from ...hmm._tables import normalize
-from .._loop import STRIDE_PER_RADIUS, Sums
+from ...hmm import _engine
+from ...hmm._chain import split
+from ...hmm._model import Model
+from ...hmm._training import Trainer
+from .._loop import STRIDE_PER_RADIUS, Sums, add_up, smoothed
 from .partition import Partition
 
-Counter = Callable[[Sequences], sparse.csr_matrix]
+Statistics = dict[str, np.ndarray]
 
 # Length times this, times the squared distance of root frequencies, is on a log-likelihood's scale.
 FREQUENCY_WEIGHT = 2.0
-# Pseudo-counts that draw each row of a node's HMM toward the model of all the data.
-PRIOR_STRENGTH = 1.0
 # An epoch before the last reads about this many samples for each competing node, if there are more.
 SAMPLES_PER_NODE = 40
 # An epoch over fewer symbols than this is over before joblib would have started.
 PARALLEL_SYMBOLS = 2**19
 
 
-def no_frequencies(sequences: Sequences) -> sparse.csr_matrix:
+class Counter(Protocol):
+    """Gives each sample's frequencies, of n-grams or of numeric words."""
+
+    @property
+    def n_features(self) -> int: ...
+
+    def __call__(self, samples: Any, /) -> sparse.csr_matrix: ...
+
+
+class NoFrequencies:
     """The counter of a map without frequency prototypes."""
-    return sparse.csr_matrix((len(sequences), 0))
+
+    n_features = 0
+
+    def __call__(self, samples: Samples) -> sparse.csr_matrix:
+        return sparse.csr_matrix((len(samples), 0))
 
 
-def root_frequencies(sequences: Sequences, count: Counter) -> sparse.csr_matrix:
+def root_frequencies(samples: Samples, count: Counter) -> sparse.csr_matrix:
     """Square roots of each sample's frequencies, scaled to unit length."""
-    vectors = count(sequences)
+    vectors = count(samples)
     totals = np.asarray(vectors.sum(axis=1)).ravel()
     shares = vectors.data / np.repeat(totals, np.diff(vectors.indptr))
     vectors.data = np.sqrt(shares, dtype=np.float32)
@@ -47,101 +61,106 @@ def root_frequencies(sequences: Sequences, count: Counter) -> sparse.csr_matrix:
 
 
 def pad_columns(matrix: np.ndarray) -> np.ndarray:
-    """A float32 copy with the width that the sparse product needs."""
-    padded = np.zeros((len(matrix), -(-matrix.shape[1] // 64) * 64), dtype=np.float32)
+    """A copy with the width that the sparse product needs."""
+    padded = np.zeros((len(matrix), -(-matrix.shape[1] // 64) * 64), dtype=matrix.dtype)
     padded[:, : matrix.shape[1]] = matrix
     return padded
 
 
-class Evidence(NamedTuple):
-    """The statistics of a chunk's samples, a sparse row each."""
+def one_step_of(model: Model, samples: Samples, trainer: Trainer) -> np.ndarray:
+    """The counts of one step in each state: the prior that draws nodes toward the whole data."""
+    counts = _engine.expected_counts(model, model.family.read(samples))[0] + trainer.prior
+    start, transitions, _, emissions = split(counts)
+    emissions /= start + transitions.sum(axis=0)
+    counts[: len(model.chain)] = model.chain
+    return counts
 
-    counts: sparse.csr_matrix
+
+class Evidence(NamedTuple):
+    """The statistics of a chunk's samples, a row each. Counts of symbols are sparse."""
+
+    counts: Any
     roots: sparse.csr_matrix
     lengths: np.ndarray
+    weights: np.ndarray
 
-    def sum_by_node(self, winners: np.ndarray, n_nodes: int) -> np.ndarray:
-        n_cells = self.counts.shape[1]
-        sums = np.zeros((n_nodes, n_cells + self.roots.shape[1] + 2), dtype=np.float32)
-        simd.add_rows_by_group(self.counts, winners, sums)
-        simd.add_rows_by_group(self.roots, winners, sums[:, n_cells:])
-        sums[:, -2] = np.bincount(winners, self.lengths, n_nodes)
-        sums[:, -1] = np.bincount(winners, minlength=n_nodes)
-        return sums
+    def sum_by_node(self, winners: np.ndarray, n_nodes: int) -> Statistics:
+        return {
+            "counts": _sum_rows(self.counts, self.weights, winners, n_nodes),
+            "roots": _sum_rows(self.roots, self.weights, winners, n_nodes),
+            "lengths": np.bincount(winners, self.weights * self.lengths, n_nodes)[:, None],
+            "weights": np.bincount(winners, self.weights, n_nodes)[:, None],
+        }
 
 
-def gather(tables: np.ndarray, models: np.ndarray, count: Counter, chunk: Sequences) -> Evidence:
+def _sum_rows(rows: Any, weights: np.ndarray, groups: np.ndarray, n_groups: int) -> np.ndarray:
+    if not sparse.issparse(rows):
+        members = weights, groups, np.arange(len(groups) + 1)
+        return sparse.csc_array(members, (n_groups, len(groups))) @ rows
+    sums = np.zeros((n_groups, rows.shape[1]), dtype=np.float32)
+    simd.add_rows_by_group(rows, weights, groups, sums)
+    return sums
+
+
+def gather(models: Model, chosen: np.ndarray, count: Counter, chunk: Samples) -> Evidence:
     """The statistics of each sample under the model that it names."""
-    counts = sparse.csr_matrix(
-        simd.sparse_counts(tables, models, chunk), (len(chunk), tables[0].size)
-    )
     roots, lengths = root_frequencies(chunk, count), chunk.n_known.astype(np.float32)
     roots.data *= np.repeat(lengths, np.diff(roots.indptr))
-    return Evidence(counts, roots, lengths)
-
-
-def widen_sums(
-    sums: np.ndarray,
-    n_states: int,
-    n_cells: int,
-    n_new_symbols: int,
-    columns: np.ndarray,
-    n_columns: int,
-) -> np.ndarray:
-    """Make room in the sums for new symbols, and move the n-grams to their new ``columns``."""
-    n_new_cells = n_cells + n_states * n_new_symbols
-    wider = np.zeros((len(sums), n_new_cells + n_columns + 2))
-    wider[:, : n_cells - n_states] = sums[:, : n_cells - n_states]
-    wider[:, n_new_cells + columns] = sums[:, n_cells:-2]
-    wider[:, -2:] = sums[:, -2:]
-    return wider
+    return Evidence(_engine.sample_counts(models, chosen, chunk), roots, lengths, chunk.weights)
 
 
 class Competition:
     """The nodes that compete in one epoch."""
 
-    def __init__(self, tables: np.ndarray, prototypes: np.ndarray, count: Counter) -> None:
-        self.tables, self.count = tables, count
-        # Counts times log-probabilities is Baum-Welch's lower bound on the log-likelihood.
-        self.log_tables = pad_columns(np.log(tables.reshape(len(tables), -1), dtype=np.float32).T)
+    def __init__(self, models: Model, prototypes: np.ndarray, count: Counter) -> None:
+        self.models, self.count = models, count
+        # Counts times these is Baum-Welch's lower bound on the log-likelihood.
+        emitted = models.family.coefficients(models.emissions)
+        logs = np.concatenate([np.log(models.chain, dtype=emitted.dtype), emitted], axis=1)
+        self.coefficients = pad_columns(logs.reshape(len(models), -1).T)
+        prototypes = prototypes.astype(np.float32, copy=False)
         self.attractions = pad_columns(2 * FREQUENCY_WEIGHT * prototypes.T)
         self.penalties = pad_columns(FREQUENCY_WEIGHT * (prototypes**2).sum(axis=1)[None])[0]
 
-    def __call__(
-        self, chunk: Sequences, winners: np.ndarray | None
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def __call__(self, chunk: Samples, winners: np.ndarray | None) -> tuple[Statistics, np.ndarray]:
         """The sums and winners of a chunk, given its earlier winners if it has any."""
         if winners is None:
             winners = np.zeros(len(chunk), dtype=np.int64)
-            winners = self._winners(gather(self.tables, winners, self.count, chunk))
-        evidence = gather(self.tables, winners, self.count, chunk)
+            winners = self._winners(gather(self.models, winners, self.count, chunk))
+        evidence = gather(self.models, winners, self.count, chunk)
         winners = self._winners(evidence)
-        return evidence.sum_by_node(winners, len(self.tables)), winners
+        return evidence.sum_by_node(winners, len(self.models)), winners
 
     def _winners(self, evidence: Evidence) -> np.ndarray:
         fits = np.outer(-evidence.lengths, self.penalties)
-        simd.add_sparse_product(evidence.counts, self.log_tables, fits)
         simd.add_sparse_product(evidence.roots, self.attractions, fits)
-        return fits[:, : len(self.tables)].argmax(axis=1)
+        if sparse.issparse(evidence.counts):
+            simd.add_sparse_product(evidence.counts, self.coefficients, fits)
+        else:
+            fits = fits + evidence.counts @ self.coefficients
+        return fits[:, : len(self.models)].argmax(axis=1)
+
+
+def estimate_nodes(sums: Statistics, prior: Model) -> Model:
+    """The nodes' models, from smoothed sums. The table of ``prior`` holds pseudo-counts."""
+    # A node far from all samples resembles the nearest ones, not the prior.
+    counts = sums["counts"] / np.minimum(sums["weights"], 1)
+    counts = counts.reshape(-1, *prior.table.shape)
+    counts += prior.table
+    return Model.estimated(counts, prior.family, prior.final_state)
 
 
 class HMMNodes:
-    """Implements ``Nodes``. All nodes descend from ``overall``, so their states correspond."""
+    """Implements ``Nodes``. All nodes descend from one model, so their states correspond."""
 
-    tables: np.ndarray
+    models: Model
     prototypes: np.ndarray
     active: np.ndarray
 
     def __init__(
-        self,
-        partition: Partition,
-        grid: GeodesicGrid,
-        overall: np.ndarray,
-        count: Counter,
-        final_state: bool,
+        self, partition: Partition, grid: GeodesicGrid, prior: Model, count: Counter
     ) -> None:
-        self.partition, self.grid, self.overall, self.count = partition, grid, overall, count
-        self.final_state = final_state
+        self.partition, self.grid, self.prior, self.count = partition, grid, prior, count
         self.winners: dict[int, np.ndarray] = {}  # by chunk, from the previous epoch
 
     def _n_chunks_for(self, n_nodes: int) -> int:
@@ -153,33 +172,29 @@ class HMMNodes:
         is_small = self.partition.costs[: len(values)].sum() < PARALLEL_SYMBOLS
         return self.partition.chunks.map(task, values, is_small=is_small)
 
-    def start(self, count: Counter, radius: float, rng: np.random.Generator) -> None:
-        """Spread samples over the sphere by the main directions of their n-gram frequencies."""
+    def start(
+        self, overall: Model, count: Counter, radius: float, rng: np.random.Generator
+    ) -> None:
+        """Spread samples over the sphere by the main directions of their frequencies."""
         nodes = self.grid.cover(STRIDE_PER_RADIUS * radius)
         n_chunks = self._n_chunks_for(len(nodes))
         parts = list(self._map(root_frequencies, [count] * n_chunks))
         roots = sparse.vstack(parts, format="csr")
         nearest = (_whitened_components(roots, rng) @ self.grid.coordinates[nodes].T).argmax(axis=1)
         winners = np.split(nearest, np.cumsum([part.shape[0] for part in parts])[:-1])
-        task = functools.partial(_first_sums, self.overall, self.count, len(nodes))
-        sums: Any = sum(self._map(task, winners))
+        task = functools.partial(_first_sums, overall[None], self.count, len(nodes))
+        sums = Sums(nodes, add_up(self._map(task, winners)))
         self.winners = dict(enumerate(nodes[part] for part in winners))
-        self.update(Sums(nodes, self.grid.smooth(sums, nodes, nodes, radius)))
+        self.update(smoothed(sums, self.grid, nodes, radius))
 
-    def resume(self, tables: np.ndarray, prototypes: np.ndarray, active: np.ndarray) -> None:
+    def resume(self, models: Model, prototypes: np.ndarray) -> None:
         """Start from nodes that are already trained."""
-        self.tables, self.prototypes, self.active = tables, prototypes, active
+        self.models, self.prototypes, self.active = models, prototypes, np.arange(len(models))
 
     def update(self, smoothed: Sums) -> None:
-        self.active, values = smoothed
-        # A node far from all samples resembles the nearest ones, not the prior.
-        values = values / np.minimum(values[:, -1:], 1)
-        n_cells = self.overall.size
-        counts = (
-            values[:, :n_cells].reshape(-1, *self.overall.shape) + PRIOR_STRENGTH * self.overall
-        )
-        self.tables = normalize(counts, self.final_state)
-        self.prototypes = values[:, n_cells:-2] / values[:, -2:-1]
+        self.active, sums = smoothed
+        self.models = estimate_nodes(sums, self.prior)
+        self.prototypes = sums["roots"] / sums["lengths"]
 
     def collect(self, is_last: bool) -> Sums:
         n_chunks = len(self.partition.rows) if is_last else self._n_chunks_for(len(self.active))
@@ -188,18 +203,20 @@ class HMMNodes:
             nearest_active[self.winners[index]] if index in self.winners else None
             for index in range(n_chunks)
         ]
-        competition = Competition(self.tables, self.prototypes, self.count)
-        total: Any = 0
-        for index, (sums, winners) in enumerate(self._map(competition, earlier)):
-            total += sums
-            self.winners[index] = self.active[winners]
-        return Sums(self.active, total)
+        competition = Competition(self.models, self.prototypes, self.count)
+
+        def sums_by_chunk() -> Iterator[Statistics]:
+            for index, (sums, winners) in enumerate(self._map(competition, earlier)):
+                self.winners[index] = self.active[winners]
+                yield sums
+
+        return Sums(self.active, add_up(sums_by_chunk()))
 
 
 def _first_sums(
-    overall: np.ndarray, count: Counter, n_nodes: int, chunk: Sequences, winners: np.ndarray
-) -> np.ndarray:
-    return gather(overall[None], 0 * winners, count, chunk).sum_by_node(winners, n_nodes)
+    overall: Model, count: Counter, n_nodes: int, chunk: Samples, winners: np.ndarray
+) -> Statistics:
+    return gather(overall, 0 * winners, count, chunk).sum_by_node(winners, n_nodes)
 
 
 def _whitened_components(vectors: sparse.csr_matrix, rng: np.random.Generator) -> np.ndarray:

@@ -22,10 +22,10 @@ from ..._work import (
     run_tasks,
     weighted_chunks,
 )
-from ...hmm._discrete import DiscreteHMM
-from ...hmm._lanes import Lanes, log_sum_exp
-from ...hmm._scoring import gain_over_unigrams, per_symbol, symbol_frequencies
-from ...preprocessing import FrequencyVectorizer
+from ...hmm._discrete import discrete_hmm_of
+from ...hmm._lanes import Scorer, log_sum_exp
+from ...hmm._scoring import gain_over_unigrams, per_step, symbol_frequencies
+from ...preprocessing._frequencies import FrequencyVectorizer, fit_vectorizer, vectorize
 from .._map import reduce_block
 from .._wrapper import MapWrapper
 from .copies import independent_rows
@@ -35,7 +35,7 @@ from .maps import HMMSphericalSOM
 from .merge_path import MergePath, Mixture, cut_into_regions
 from .partition import Partition
 from .summary import ClusterSummary, distinctive_ngrams, typical_members
-from .territories import cluster_support, settle_map
+from .territories import cluster_support
 
 MAX_CLUSTERS = 200
 AUTO_REGIONS = (24, 48, 96)
@@ -129,10 +129,10 @@ class SequenceClusterer(
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find the groups among sequences, or among sets of them."""
         self.som_ = som = self._new_map()
-        som._check_parameters()
-        sequences = som._read_training(X)
+        X = list(X) if hasattr(X, "__next__") else X
+        sequences = som.set_params(strands="given").fit(X)._read(X)
         sizes = self._path_sizes(sequences)
-        partition = som._train(sequences)
+        partition = som._partition(sequences, np.random.default_rng(0))
 
         rng = make_generator(som.random_state)
         n_kept = int(np.clip(PATH_SYMBOLS / sequences.lengths.mean(), *PATH_SAMPLES))
@@ -150,10 +150,6 @@ class SequenceClusterer(
             message = f"X has only {len(path)} distinct kinds of sample; n_clusters is {count}."
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
         self._select(min(int(count), len(path)))
-        with one_blas_thread, on_threads(som.n_jobs):
-            tables = np.array([model._table() for model in self.models_])
-            settle_map(som, sequences, self.labels_, tables, rng)
-        som._count_hits(partition)
         return self
 
     def _path_sizes(self, sequences: Sequences) -> list[int]:
@@ -182,8 +178,16 @@ class SequenceClusterer(
         background = symbol_frequencies(som._unigram_counts_)
         regions = cut_into_regions(som, sequences, winners, n_regions)
         busiest = [np.bincount(winners[regions == k]).argmax() for k in range(regions.max() + 1)]
-        merger = MergePath(sequences, som.n_states, background, som._ends, som.n_jobs, rng)
-        mixtures = merger.descend(regions, som._table()[busiest])
+        merger = MergePath(
+            sequences,
+            som.n_states,
+            background,
+            som.encoder_.symbol_channels,
+            som._ends,
+            som.n_jobs,
+            rng,
+        )
+        mixtures = merger.descend(regions, som.parameters_.table[busiest])
         path = [next(mixtures) for _ in progress(busiest, "merges", som.verbose)][::-1]
         self.criterion_ = criterion(path, sequences.n_known, background)
         return path
@@ -200,7 +204,9 @@ class SequenceClusterer(
             self._levels_.append((np.array(models), mixture.weights[order]))
         self._tables_ = np.frombuffer(b"".join(index)).reshape(-1, *path[0].tables.shape[1:]).copy()
         label = functools.partial(_label_every_level, self._levels_)
-        task = functools.partial(reduce_block, Lanes(self._tables_).log_likelihoods, label)
+        task = functools.partial(
+            reduce_block, Scorer(self.som_.parameters_.holding(self._tables_)), label
+        )
         self._level_labels_ = partition.by_sample(task)
 
     def _select(self, n_clusters: int) -> None:
@@ -208,7 +214,10 @@ class SequenceClusterer(
         self.n_clusters_ = n_clusters
         self.labels_ = self._level_labels_[:, n_clusters - 1].astype(np.int64)
         self.models_ = [
-            DiscreteHMM._from_table(table, self.som_) for table in self._tables_[models]
+            discrete_hmm_of(
+                self.som_.parameters_.holding(table), self.som_.encoder_, self.som_._unigram_counts_
+            )
+            for table in self._tables_[models]
         ]
 
     def cut(self, n_clusters: int) -> Self:
@@ -239,9 +248,13 @@ class SequenceClusterer(
     def _log_likelihoods(self, X: Any) -> tuple[np.ndarray, Sequences]:
         check_is_fitted(self)
         sequences = self.som_._read(X)
-        tables = np.array([model._table() for model in self.models_])
+        tables = np.array([model.parameters_.table for model in self.models_])
         places = weighted_chunks(sequences.lengths + 64, 2**25 / max(len(tables), 16))
-        parts = run_tasks(Lanes(tables).log_likelihoods, Blocks(sequences, places), self.n_jobs)
+        parts = run_tasks(
+            Scorer(self.models_[0].parameters_.holding(tables)),
+            Blocks(sequences, places),
+            self.n_jobs,
+        )
         return join_rows(parts, len(sequences)), sequences
 
     def _log_joint(self, X: Any) -> tuple[np.ndarray, Sequences]:
@@ -260,18 +273,24 @@ class SequenceClusterer(
 
     def transform(self, X: Any) -> np.ndarray:
         """Return the negative log-likelihood per observed symbol under each cluster's HMM."""
-        return -per_symbol(*self._log_likelihoods(X))
+        return -per_step(*self._log_likelihoods(X))
 
     def score_samples(self, X: Any) -> np.ndarray:
         """Return each sample's log-likelihood per symbol under the mixture; low is unusual."""
         table, sequences = self._log_joint(X)
-        return per_symbol(log_sum_exp(table), sequences)
+        return per_step(log_sum_exp(table), sequences)
 
     def score(self, X: Any, y: Any = None) -> float:
         """Return the mixture's log-likelihood gain over the training unigram model, per symbol."""
         table, sequences = self._log_joint(X)
         som = self.som_
-        return gain_over_unigrams(log_sum_exp(table), sequences, som._unigram_counts_, som._ends)
+        return gain_over_unigrams(
+            log_sum_exp(table),
+            sequences,
+            som._unigram_counts_,
+            som.encoder_.symbol_channels,
+            som._ends,
+        )
 
     def sample(
         self, n_samples: int = 1, length: int | None = None, random_state: Any = None
@@ -292,8 +311,11 @@ class SequenceClusterer(
         integer(1).check("n_top", n_top)
         table, sequences = self._log_joint(X)
         labels, filled = table.argmax(axis=1), sequences.n_known > 0
-        vectorizer = FrequencyVectorizer()._fit_like(self.som_, sequences)
-        frequencies, names = vectorizer._vectorize(sequences), vectorizer.get_feature_names_out()
+        vectorizer = fit_vectorizer(FrequencyVectorizer(), self.som_.encoder_, sequences)
+        frequencies, names = (
+            vectorize(vectorizer.counter_, sequences),
+            vectorizer.get_feature_names_out(),
+        )
         return [
             ClusterSummary(
                 cluster,

@@ -3,32 +3,33 @@
 import numpy as np
 from scipy import sparse
 
-from ..._input.sequences import Sequences
+from ..._input.layout import Samples
 from ..._kernels import simd
-from ...hmm._lanes import Lanes
-from ...hmm._scoring import per_symbol
+from ...hmm._lanes import Scorer
+from ...hmm._model import Model
+from ...hmm._scoring import per_step
 from .batch import FREQUENCY_WEIGHT, Counter, pad_columns, root_frequencies
 
 
 class LikelihoodCosts:
-    """Negative log-likelihood per observed symbol."""
+    """Negative log-likelihood per observed symbol or frame."""
 
-    def __init__(self, tables: np.ndarray) -> None:
-        self.lanes = Lanes(tables)
+    def __init__(self, models: Model) -> None:
+        self.score, self.n_nodes = Scorer(models), len(models)
 
-    def __call__(self, sequences: Sequences) -> np.ndarray:
-        costs = per_symbol(self.fits(sequences), sequences)
+    def __call__(self, samples: Samples) -> np.ndarray:
+        costs = per_step(self.fits(samples), samples)
         return np.negative(costs, out=costs)
 
-    def fits(self, sequences: Sequences) -> np.ndarray:
-        return self.lanes.log_likelihoods(sequences)
+    def fits(self, samples: Samples) -> np.ndarray:
+        return self.score(samples)
 
 
 class FusedCosts(LikelihoodCosts):
     """The batch map's cost, which adds a multiple of the squared distance of root frequencies."""
 
-    def __init__(self, tables: np.ndarray, prototypes: np.ndarray, count: Counter) -> None:
-        super().__init__(tables)
+    def __init__(self, models: Model, prototypes: np.ndarray, count: Counter) -> None:
+        super().__init__(models)
         self.count = count
         self.doubled = pad_columns(-2 * prototypes.T)
         self.norms = pad_columns((prototypes**2).sum(axis=1)[None])
@@ -39,12 +40,12 @@ class FusedCosts(LikelihoodCosts):
         )
         squares = np.asarray(squared.sum(axis=1)) + self.norms
         simd.add_sparse_product(vectors, self.doubled, squares)
-        return np.maximum(squares, 0, out=squares)[:, : self.lanes.n_models]
+        return np.maximum(squares, 0, out=squares)[:, : self.n_nodes]
 
-    def fits(self, sequences: Sequences) -> np.ndarray:
-        penalties = self.squared_distances(root_frequencies(sequences, self.count))
-        penalties *= FREQUENCY_WEIGHT * sequences.n_known[:, None].astype(np.float32)
-        fits = super().fits(sequences)
+    def fits(self, samples: Samples) -> np.ndarray:
+        penalties = self.squared_distances(root_frequencies(samples, self.count))
+        penalties *= FREQUENCY_WEIGHT * samples.n_known[:, None].astype(np.float32)
+        fits = super().fits(samples)
         fits -= penalties
         return fits
 
@@ -52,9 +53,9 @@ class FusedCosts(LikelihoodCosts):
 class PublishedCosts(FusedCosts):
     """The online map's cost, from Niina's winner rule on raw frequencies."""
 
-    def fits(self, sequences: Sequences) -> np.ndarray:
-        distances = np.sqrt(self.squared_distances(self.count(sequences).astype(np.float32)))
-        return self.lanes.log_likelihoods(sequences) + log_closeness(distances)
+    def fits(self, samples: Samples) -> np.ndarray:
+        distances = np.sqrt(self.squared_distances(self.count(samples).astype(np.float32)))
+        return self.score(samples) + log_closeness(distances)
 
 
 def log_closeness(distances: np.ndarray) -> np.ndarray:

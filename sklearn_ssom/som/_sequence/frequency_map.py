@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..._input.sequences import Sequences
-from ...preprocessing._frequencies import FrequencyVectorizer
+from ...preprocessing._frequencies import FrequencyVectorizer, add_columns, fit_vectorizer
 from .._map import CostFunction
 from .batch import Counter
 from .costs import FusedCosts, PublishedCosts
@@ -33,13 +33,13 @@ class FrequencyHMMSphericalSOM(HMMSphericalSOM):
     """
 
     _distance_kinds = ("frequency", "parameters", "likelihood")
-    prototypes_: np.ndarray
 
     def __init__(
         self,
         n_nodes: int | str = "auto",
         *,
         n_states: int = 6,
+        order: int | str = 0,
         n_epochs: int = 12,
         algorithm: str = "batch",
         final_state: bool = False,
@@ -48,6 +48,7 @@ class FrequencyHMMSphericalSOM(HMMSphericalSOM):
         max_ngrams: int = 2000,
         radius: float | str = "auto",
         learning_rate: float = 0.5,
+        strands: str = "auto",
         alphabet: Any = "auto",
         missing_values: Any = None,
         n_jobs: int | None = None,
@@ -57,11 +58,13 @@ class FrequencyHMMSphericalSOM(HMMSphericalSOM):
         super().__init__(
             n_nodes,
             n_states=n_states,
+            order=order,
             n_epochs=n_epochs,
             algorithm=algorithm,
             final_state=final_state,
             radius=radius,
             learning_rate=learning_rate,
+            strands=strands,
             alphabet=alphabet,
             missing_values=missing_values,
             n_jobs=n_jobs,
@@ -72,43 +75,41 @@ class FrequencyHMMSphericalSOM(HMMSphericalSOM):
         self.ngram_length = ngram_length
         self.max_ngrams = max_ngrams
 
+    @property
+    def prototypes_(self) -> np.ndarray:
+        return self._prototypes_
+
     def _fit_vectorizer(self, sequences: Sequences) -> FrequencyVectorizer:
-        self.vectorizer_ = FrequencyVectorizer(
+        vectorizer = FrequencyVectorizer(
             self.frequency, ngram_length=self.ngram_length, max_ngrams=self.max_ngrams
-        )._fit_like(self, sequences)
+        )
+        self.vectorizer_ = fit_vectorizer(vectorizer, self.encoder_, sequences)
         return self.vectorizer_
 
-    def _add_ngrams(self, sequences: Sequences) -> np.ndarray:
-        self.vectorizer_._read_like(self)
-        columns, old = self.vectorizer_._add_columns(sequences), self.prototypes_
-        self.prototypes_ = np.zeros((len(old), self.vectorizer_._counter().n_features), old.dtype)
-        self.prototypes_[:, columns] = old
-        return columns
+    def _read_more_training(self, X: Any) -> Sequences:
+        """The batch's n-grams join the vocabulary too, while there is room."""
+        sequences = super()._read_more_training(X)
+        if not sequences.n_known.any():
+            return sequences
+        columns = add_columns(self.vectorizer_, self.encoder_, sequences)
+
+        def widen(old: np.ndarray) -> np.ndarray:
+            wider = np.zeros((len(old), self.vectorizer_.counter_.n_features), old.dtype)
+            wider[:, columns] = old
+            return wider
+
+        self._prototypes_ = widen(self._prototypes_)
+        if not self._is_online_:
+            self._sums_["roots"] = widen(self._sums_["roots"])
+        return sequences
 
     def _counter(self) -> Counter:
-        return self.vectorizer_._counter()
-
-    def _prototypes(self) -> np.ndarray:
-        return self.prototypes_
-
-    def _keep(self, tables: np.ndarray, prototypes: np.ndarray) -> None:
-        super()._keep(tables, prototypes)
-        self.prototypes_ = prototypes.astype(np.float32)
+        return self.vectorizer_.counter_
 
     def _node_features(self) -> np.ndarray:
-        """Pooled n-grams are shares of those of the same length."""
-        features = self.prototypes_ if self._sums_ is None else self.prototypes_**2
-        if (vocabulary := self.vectorizer_._vocabulary_) is None:
-            return features
-        lengths = (vocabulary >= 0).sum(axis=1)
-        totals = features @ np.eye(lengths.max() + 1)[lengths]
-        return features / np.maximum(totals[:, lengths], 1e-30)
+        features = self.prototypes_ if self._is_online_ else self.prototypes_**2
+        return self.vectorizer_.counter_.as_shares(features)
 
     def _cost_function(self) -> CostFunction:
-        costs = PublishedCosts if self._sums_ is None else FusedCosts
-        return costs(self._table(), self.prototypes_, self._counter())
-
-    def _node_distances(self, nodes: np.ndarray, others: np.ndarray, kind: str) -> np.ndarray:
-        if kind == "frequency":
-            return np.linalg.norm(self.prototypes_[nodes] - self.prototypes_[others], axis=1)
-        return super()._node_distances(nodes, others, kind)
+        costs = PublishedCosts if self._is_online_ else FusedCosts
+        return costs(self.parameters_, self.prototypes_, self._counter())

@@ -7,9 +7,11 @@ fits as well as two clusters do, so likelihood alone would merge plainly differe
 import numpy as np
 from scipy.special import entr
 
-from ..._input.sequences import Sequences
-from ..._kernels import simd
-from ...hmm._tables import normalize, split
+from ..._input.layout import Samples
+from ...hmm._chain import split
+from ...hmm._em import run_em
+from ...hmm._engine import expected_counts
+from ...hmm._model import Model
 
 # The horizon is this many sequence lengths, so that states which are merely sticky are forgotten.
 HORIZON_LENGTHS, LEAST_HORIZON = 5, 250
@@ -17,18 +19,20 @@ N_STEPS = 3
 NEGLIGIBLE = 0.05
 
 
-def lasting_memory(
-    table: np.ndarray, sequences: Sequences, weights: np.ndarray, length: float, final_state: bool
-) -> float:
+def lasting_memory(model: Model, samples: Samples, length: float) -> float:
     """The information, in nats, that a state holds about the state in the far future."""
-    for _ in range(N_STEPS):  # without the prior, which joins all states
-        counts = np.full_like(table, 1e-9)
+    observations, visits = model.family.read(samples), np.ones(model.n_states)
+
+    def step(model: Model, iteration: int) -> tuple[Model, float]:
+        """Without the prior, which joins all states."""
+        counts = expected_counts(model, observations)[0] + 1e-9
+        start, transitions, _, _ = split(counts)
+        visits[:] = start + transitions.sum(axis=0)
         # A state in which sequences only ever end keeps its memory.
-        np.fill_diagonal(split(counts).transitions, 1e-2)
-        simd.exact_pass(table, sequences, counts, weights)
-        visits = split(counts).emissions.sum(axis=1)
-        table = normalize(counts, final_state)
-    moves = split(table).transitions
+        transitions += 1e-2 * np.eye(len(start))
+        return Model.estimated(counts, model.family, model.final_state), 0.0
+
+    moves = run_em(model, step, range(N_STEPS), 0).model.transitions
     # Pausing half of the time keeps a cycle's phase from counting as memory.
     lazy = (moves / moves.sum(axis=1, keepdims=True) + np.eye(len(moves))) / 2
     future = np.linalg.matrix_power(lazy, 2 * int(max(HORIZON_LENGTHS * length, LEAST_HORIZON)))

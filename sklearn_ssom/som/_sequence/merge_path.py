@@ -11,9 +11,10 @@ from sklearn.metrics import pairwise_distances_argmin
 
 from ..._input.sequences import Sequences
 from ..._work import join_rows, run_tasks, weighted_chunks
-from ...hmm._lanes import Lanes, log_sum_exp
-from ...hmm._tables import pseudo_counts
+from ...hmm._lanes import Scorer, log_sum_exp
+from ...hmm._model import Model
 from ...hmm._training import Trainer
+from ...hmm.emissions.channels import plain_family
 from .maps import HMMSphericalSOM
 from .memory import lasting_memory
 
@@ -87,16 +88,22 @@ class MergePath:
         sequences: Sequences,
         n_states: int,
         background: np.ndarray,
+        channels: np.ndarray,
         final_state: bool,
         n_jobs: int | None,
         rng: np.random.Generator,
     ) -> None:
-        emission_prior = EMISSION_PRIOR * len(background)
-        prior = pseudo_counts(n_states, background, TRANSITION_PRIOR, emission_prior)
-        self.trainer = Trainer(prior, background, final_state, rng)
+        family = plain_family(background, channels, EMISSION_PRIOR * len(background))
+        self.trainer = Trainer.ergodic(family, n_states, TRANSITION_PRIOR, final_state, rng)
         self.sequences, self.n_jobs = sequences, n_jobs
         self.votes = sample_votes(sequences.n_known)
         self.blocks = [sequences[rows] for rows in weighted_chunks(sequences.lengths, 2**20)]
+
+    def _model(self, table: np.ndarray) -> Model:
+        return Model(table, self.trainer.family, self.trainer.final_state)
+
+    def _excerpt(self, members: np.ndarray, budget: int) -> Sequences:
+        return self.trainer.excerpt(self.sequences.with_weights(members), budget)
 
     def descend(self, regions: np.ndarray, parents: np.ndarray) -> Iterator[Mixture]:
         """Yield the mixtures, finest first. ``parents`` holds a model from each region."""
@@ -118,22 +125,27 @@ class MergePath:
     def _score(self, tables: np.ndarray, memberships: Iterable[np.ndarray]) -> np.ndarray:
         """Each sample's log-likelihood under each model, less a fine on one that holds several."""
         length = np.diff(self.sequences.string_starts).mean()
-        excerpts = (self.trainer.excerpt(self.sequences, m, MEMORY_SYMBOLS) for m in memberships)
+        excerpts = (self._excerpt(m, MEMORY_SYMBOLS) for m in memberships)
         memories = [
-            lasting_memory(table, *excerpt, length, self.trainer.final_state)
+            lasting_memory(self._model(table), excerpt, length)
             for table, excerpt in zip(tables, excerpts, strict=True)
         ]
-        parts = run_tasks(Lanes(tables).log_likelihoods, self.blocks, self.n_jobs)
+        parts = run_tasks(Scorer(self._model(tables)), self.blocks, self.n_jobs)
         return join_rows(parts, len(self.sequences)) - MEMORY_FINE * np.array(memories)
 
     def _fit(self, parents: np.ndarray, members: np.ndarray) -> np.ndarray:
         """The best model of the members, from the parents and from fresh starts."""
-        starts = np.concatenate([parents, self.trainer.random_starts(N_STARTS - len(parents))])
+        starts = np.concatenate(
+            [
+                parents,
+                self.trainer.random_starts(self.sequences[:50], N_STARTS - len(parents)).table,
+            ]
+        )
         budget = int(np.clip(2 * parents[0].size, SEARCH_SYMBOLS, 3 * SEARCH_SYMBOLS))
-        excerpt = self.trainer.excerpt(self.sequences, members, budget)
-        table = self.trainer.search(starts, *excerpt, SEARCH_STEPS)
-        excerpt = self.trainer.excerpt(self.sequences, members, 6 * budget)
-        return self.trainer.polish(table, *excerpt, TRIAL_STEPS, 0)
+        excerpt = self._excerpt(members, budget)
+        table = self.trainer.search(self._model(starts), excerpt, SEARCH_STEPS)
+        excerpt = self._excerpt(members, 6 * budget)
+        return self.trainer.polish(table, excerpt, TRIAL_STEPS, 0).table
 
     def _polish(
         self, tables: np.ndarray, memberships: np.ndarray, is_new: np.ndarray
@@ -144,15 +156,15 @@ class MergePath:
         jobs = [
             functools.partial(
                 self.trainer.polish,
-                table,
-                *self.trainer.excerpt(self.sequences, members, budget),
+                self._model(table),
+                self._excerpt(members, budget),
                 POLISH_STEPS if new else TOUCH_UP_STEPS,
                 POLISH_TOLERANCE / length,
             )
             for table, members, new in zip(tables, memberships, is_new, strict=True)
         ]
         is_large = len(self.blocks) > 1 and len(jobs) > 2
-        return list(run_tasks(operator.call, jobs, self.n_jobs if is_large else 1))
+        return [m.table for m in run_tasks(operator.call, jobs, self.n_jobs if is_large else 1)]
 
     def _reassign(self, mixture: Mixture, fitted_to: np.ndarray) -> Mixture:
         """One EM step of the mixture, for the models whose members have changed."""

@@ -4,8 +4,11 @@ import numpy as np
 
 from ..._input.sequences import Sequences
 from ...grid import Grid
-from ...hmm._lanes import Lanes
-from ...hmm._tables import normalize, random_tables, split
+from ...hmm._chain import split
+from ...hmm._em import run_each
+from ...hmm._lanes import expected_counts
+from ...hmm._model import Model
+from ...hmm.emissions.family import Family
 from .batch import Counter
 from .costs import log_closeness
 
@@ -22,37 +25,30 @@ LEAST_COUNT = 1e-7
 class OnlineNodes:
     """Nodes that learn from one sample at a time."""
 
-    def __init__(
-        self, tables: np.ndarray, prototypes: np.ndarray, count: Counter, final_state: bool
-    ) -> None:
-        self.tables, self.prototypes = tables.astype(np.float32), prototypes.astype(np.float32)
-        self.count, self.final_state = count, final_state
+    def __init__(self, models: Model, prototypes: np.ndarray, count: Counter) -> None:
+        self.models = models.holding(models.table.astype(np.float32))
+        self.prototypes, self.count = prototypes.astype(np.float32), count
         self.n_steps = 0  # Baum-Welch steps, added up over the nodes
 
     def baum_welch(
         self, tables: np.ndarray, sample: Sequences, n_steps: int, tolerance: float
     ) -> tuple[np.ndarray, np.ndarray]:
         """Train a copy of each table until it converges; return them with their likelihoods."""
-        trained, reached = np.empty_like(tables), np.full(len(tables), -np.inf)
-        moving = np.arange(len(tables))
-        for step in range(1, n_steps + 1):
-            counts, (log_likelihoods,) = Lanes(tables).expected_counts(sample)
-            self.n_steps += len(moving)
+        observations = self.models.family.read(sample.with_weights(np.ones(1)))
+
+        def step(models: Model, iteration: int) -> tuple[Model, np.ndarray]:
+            counts, log_likelihoods = expected_counts(models, observations)
+            self.n_steps += len(models)
             counts += LEAST_COUNT
-            tables = normalize(counts, self.final_state)
-            gaining = (log_likelihoods - reached[moving] >= tolerance) & (step < n_steps)
-            reached[moving] = log_likelihoods
-            if not gaining.all():
-                trained[moving[~gaining]] = tables[~gaining]
-                moving, tables = moving[gaining], tables[gaining]
-            if not len(moving):
-                break
-        return trained, reached
+            return Model.estimated(counts, models.family, models.final_state), log_likelihoods
+
+        trained, reached = run_each(self.models.holding(tables), step, n_steps, tolerance)
+        return trained.table, reached
 
     def learn(self, sample: Sequences, grid: Grid, radius: float, rate: float) -> int:
         """Move the winner and its neighbours toward one sample, and return the winner."""
-        tolerance = TOLERANCE * float(sample.n_known[0])
-        trained, fits = self.baum_welch(self.tables, sample, MAX_LOOK_AHEAD, tolerance)
+        tables, tolerance = self.models.table, TOLERANCE * float(sample.n_known[0])
+        trained, fits = self.baum_welch(tables, sample, MAX_LOOK_AHEAD, tolerance)
         has_frequencies = self.prototypes.shape[1] > 0
         if has_frequencies:
             vector = self.count(sample).toarray().astype(np.float32)
@@ -61,29 +57,27 @@ class OnlineNodes:
 
         distances = grid.distances(np.array([winner]), np.arange(grid.n_nodes))[0]
         near = np.flatnonzero(distances <= max(REACH * radius, 1.25))
-        pulls = rate * np.exp(-distances[near] / radius)
-        self.tables[near] += pulls[:, None, None] * (trained[winner] - self.tables[near])
+        pulls = min(rate * sample.weights[0], 1) * np.exp(-distances[near] / radius)
+        tables[near] += pulls[:, None, None] * (trained[winner] - tables[near])
         if has_frequencies:
             self.prototypes[near] += pulls[:, None] * (vector - self.prototypes[near])
-            self.tables[near] = self.baum_welch(
-                self.tables[near], sample, NEIGHBOUR_STEPS, -np.inf
-            )[0]
-        self.tables[winner] = trained[winner]
+            tables[near] = self.baum_welch(tables[near], sample, NEIGHBOUR_STEPS, -np.inf)[0]
+        tables[winner] = trained[winner]
         return winner
 
 
 def random_nodes(
     n_nodes: int,
     n_states: int,
-    background: np.ndarray,
+    family: Family,
     sequences: Sequences,
     count: Counter,
     final_state: bool,
     rng: np.random.Generator,
 ) -> OnlineNodes:
     """Random HMMs that start in state 0, and random vectors on the scale of the data's."""
-    tables = random_tables(n_nodes, n_states, background, final_state, rng)
-    split(tables).start[:] = np.arange(n_states) == 0
+    counts = family.random_starts(family.read(sequences[:1]), n_nodes, n_states, rng)
+    split(counts).start[:] = np.arange(n_states) == 0
     mean = np.asarray(count(sequences[:1000]).sum(axis=0)) / min(len(sequences), 1000)
     prototypes = 2 * mean * rng.random((n_nodes, mean.shape[1]))
-    return OnlineNodes(tables, prototypes, count, final_state)
+    return OnlineNodes(Model.estimated(counts, family, final_state), prototypes, count)

@@ -1,6 +1,8 @@
 """Find the hidden processes behind sequences, and lay them out on a sphere."""
 
 from ._input.tokens import SequenceSet
+from .cluster._sequences import SequenceClusterer
+from .cluster.summary import ClusterSummary
 from .hmm._discrete import DiscreteHMM
 from .hmm._gaussian import GaussianHMM
 from .hmm._hierarchy.estimator import HHMMTopologyEstimator
@@ -8,10 +10,8 @@ from .hmm._hierarchy.model import HierarchicalHMM
 from .soinn import SOINN
 from .som._causal.estimator import CausalSOM
 from .som._causal.summary import RegimeSummary
-from .som._sequence.clusterer import SequenceClusterer
 from .som._sequence.frequency_map import FrequencyHMMSphericalSOM
 from .som._sequence.maps import HMMSphericalSOM
-from .som._sequence.summary import ClusterSummary
 from .som._supervised import SOMClassifier, SOMRegressor
 from .som._vector.clusterer import SOMClusterer
 from .som._vector.maps import PlanarSOM, SphericalSOM

@@ -35,10 +35,31 @@ def _map(state: State) -> None:
         state["_sums_"] = dict(zip(names, np.split(sums, ends, axis=1), strict=True))
 
 
+def _clusterer(state: State) -> None:
+    """Its groups were found by likelihood, on a map of HMMs. It has no measures of doubt."""
+    from .._input.strands import Strands
+    from ..cluster.likelihood import Mixtures
+    from ..cluster.paths import LikelihoodPath
+
+    state["strands"] = "given"
+    if "som_" not in state:
+        return
+    som, (members, weights) = state["som_"], zip(*state.pop("_levels_"), strict=True)
+    models = list(map(som.parameters_.holding, state.pop("_tables_")))
+    unknown = [np.full(len(own), np.nan) for own in members]
+    mixtures = Mixtures(models, list(members), list(weights), unknown, np.ones(len(members)))
+    state["_path_"] = LikelihoodPath(mixtures, state.pop("criterion_"), state.pop("_level_labels_"))
+    state["_reader_"], state["_strands_"] = som.encoder_, Strands([])
+    state["_unigram_counts_"] = vars(som)["_unigram_counts_"]
+    state["_width_"], state["_layout_"] = getattr(som, "n_features_in_", None), som
+    state["stability_"], state["realism_"] = unknown[state["n_clusters_"] - 1], np.nan
+
+
 FROM_FORMAT_1: dict[str, Callable[[State], None]] = {
     "DiscreteHMM": _hmm,
     "FrequencyVectorizer": _reader,
     "HHMMTopologyEstimator": _reader,
     "HierarchicalHMM": _reader,
     "HMMSphericalSOM": _map,
+    "SequenceClusterer": _clusterer,
 }

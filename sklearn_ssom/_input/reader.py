@@ -131,3 +131,15 @@ class SequenceReader:
         if tags.transformer_tags is not None:
             tags.transformer_tags.preserves_dtype = ["float64"]
         return tags
+
+
+def learn_encoder(X: Any, alphabet: Any, missing_values: Any) -> tuple[Encoder, Sequences, Any]:
+    """How to read ``X``, ``X`` itself to be read in blocks, and its width if it is a table."""
+    reader = _BlockReader()
+    reader.alphabet, reader.missing_values = alphabet, missing_values
+    sequences = reader._read_training(X)
+    return reader.encoder_, sequences, getattr(reader, "n_features_in_", None)
+
+
+class _BlockReader(SequenceReader):
+    _reads_in_blocks = True

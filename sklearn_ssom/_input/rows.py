@@ -10,6 +10,9 @@ from .series import check_channel_names, has_gaps, pack_list, unwrap
 from .states import by_string
 from .vectors import read_vectors
 
+# Lists of this few numbers are as likely to be rows as recordings.
+SHORT_ROW = 6
+
 
 class Given(NamedTuple):
     """Recordings, with what it takes to answer in the form in which they came."""
@@ -50,6 +53,7 @@ def _indexed_like(table: Any, values: np.ndarray) -> Any:
 def read_recordings(estimator: Any, X: Any, lengths: Any, reset: bool) -> Given:
     """Check ``X`` against the estimator's channels, or with ``reset`` record them."""
     X = unwrap(X)
+    X = np.array(X) if _is_list_of_rows(estimator, X, lengths, reset) else X
     is_list = isinstance(X, list) and len(X) > 0 and np.ndim(X[0]) > 0
     if not is_list and len(getattr(X, "shape", ())) != 3:
         frames = _read_table(estimator, X, reset)
@@ -61,6 +65,23 @@ def read_recordings(estimator: Any, X: Any, lengths: Any, reset: bool) -> Given:
         tables = X if is_list and any(hasattr(kind, "iloc") for kind in set(map(type, X))) else []
     recordings = Recordings.of_frames(frames, sizes, has_gaps(frames, sizes))
     return Given(recordings, tables, not is_list and len(getattr(X, "shape", ())) != 3)
+
+
+def _is_list_of_rows(estimator: Any, X: Any, lengths: Any, reset: bool) -> bool:
+    """Whether equally long lists of numbers can only be the rows of one table."""
+    if not (isinstance(X, list) and X and isinstance(X[0], list | tuple) and np.ndim(X[0]) == 1):
+        return False
+    width, n_channels = len(X[0]), 1 if reset else getattr(estimator, "n_features_in_", 1)
+    if not all(isinstance(row, list | tuple) and len(row) == width for row in X):
+        return False
+    if lengths is not None or width == 1 or width == n_channels:
+        return True
+    if reset and width <= SHORT_ROW < len(X):
+        raise ValueError(
+            f"X is {len(X)} lists of {width} numbers. If they are the steps of one recording, pass "
+            "np.asarray(X); if each is a recording, pass [np.asarray(x) for x in X]."
+        )
+    return False
 
 
 def _read_table(estimator: Any, X: Any, reset: bool) -> np.ndarray:
@@ -104,7 +125,7 @@ def _check_width(estimator: Any, width: int) -> None:
 
 def _read_lengths(lengths: Any, n_rows: int) -> np.ndarray:
     sizes = np.asarray([n_rows] if lengths is None else lengths)
-    if sizes.ndim != 1 or sizes.dtype.kind not in "iu" or sizes.sum() != n_rows or sizes.min() < 1:
+    if sizes.ndim != 1 or sizes.sum() != n_rows or sizes.min() < 1 or (sizes % 1).any():
         raise ValueError(
             f"lengths must be positive integers that add up to the {n_rows} rows of X; "
             f"got {lengths!r:.60}."

@@ -2,10 +2,12 @@
 
 import dataclasses
 import functools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from .._formats.values import saved_as
 from .._kernels.counting import recode
 from .._parameters import one_of
 from .layout import expand_ranges
@@ -30,6 +32,29 @@ def flipped(sequences: Sequences, partners: np.ndarray, chosen: Any = slice(None
     mirrors = np.repeat(firsts + stops - 1, stops - firsts) - places
     symbols[places] = recode(symbols[mirrors], partners)
     return dataclasses.replace(sequences, symbols=symbols)
+
+
+@saved_as("strands")
+@dataclasses.dataclass(frozen=True, eq=False)
+class Strands:
+    """The forms in which a sample is the same: as it is given and, for DNA, reversed."""
+
+    partners: list[np.ndarray]  # for each further form, the complement of each code
+
+    def views(self, samples: Any) -> list[Any]:
+        return [samples, *(flipped(samples, partners) for partners in self.partners)]
+
+    def log_likelihoods(self, score: Callable[[Any], np.ndarray], samples: Any) -> np.ndarray:
+        """Under models that emit each form equally often."""
+        scores = list(map(score, self.views(samples)))
+        return functools.reduce(np.logaddexp, scores) - np.log(len(scores))
+
+    def likeliest(self, score: Callable[[Any], np.ndarray], samples: Any) -> Any:
+        """Each sample in the form that scores highest."""
+        for partners in self.partners:
+            is_better = score(flipped(samples, partners)) > score(samples)
+            samples = flipped(samples, partners, is_better[samples.string_owners])
+        return samples
 
 
 def on_one_strand(sequences: Sequences, alphabet: np.ndarray) -> Sequences:

@@ -117,3 +117,49 @@ def self_information(sequences):
                 n_seen += 1
             nats[sample] = min(plain, deep)
     return result
+
+
+def count_by_run(const int32_t[::1] codes, const int64_t[::1] bounds, Py_ssize_t n_codes):
+    """How often each code occurs between each pair of bounds, as (data, indices, indptr) of CSR
+    rows. Codes outside 0 to ``n_codes - 1`` are passed over."""
+    if np.any(np.diff(bounds) < 0) or bounds[0] < 0 or bounds[bounds.shape[0] - 1] > codes.shape[0]:
+        raise ValueError("The bounds do not match the codes.")
+    capacity = int(np.minimum(np.diff(bounds), n_codes).sum()) + 1
+    arrays = (
+        np.empty(capacity, np.float32), np.empty(capacity, np.int32),
+        np.zeros(bounds.shape[0], np.int32),
+    )
+    cdef float[::1] data = arrays[0]
+    cdef int32_t[::1] indices = arrays[1], indptr = arrays[2]
+    cdef int64_t[::1] counts = np.zeros(n_codes, np.int64)
+    cdef Py_ssize_t run, t, entry, size = 0
+    with nogil:
+        for run in range(bounds.shape[0] - 1):
+            for t in range(bounds[run], bounds[run + 1]):
+                if 0 <= codes[t] < n_codes:
+                    indices[size] = codes[t]
+                    size += counts[codes[t]] == 0
+                    counts[codes[t]] += 1
+            for entry in range(indptr[run], size):
+                data[entry] = counts[indices[entry]]
+                counts[indices[entry]] = 0
+            indptr[run + 1] = size
+    return arrays[0][:size], arrays[1][:size], arrays[2]
+
+
+def hash_runs(const int32_t[::1] words, const int64_t[::1] bounds):
+    """A well-mixed 64-bit hash of the words between each pair of bounds."""
+    if np.min(bounds) < 0 or np.max(bounds) > words.shape[0]:
+        raise ValueError("The bounds do not match the words.")
+    result = np.empty(bounds.shape[0] - 1, np.uint64)
+    cdef uint64_t[::1] keys = result
+    cdef uint64_t key, multiplier = 0x9E3779B97F4A7C15
+    cdef Py_ssize_t run, t
+    with nogil:
+        for run in range(keys.shape[0]):
+            key = 1
+            for t in range(bounds[run], bounds[run + 1]):
+                key = (key + <uint64_t>words[t] + 1) * multiplier
+                key ^= key >> 32
+            keys[run] = key * multiplier
+    return result

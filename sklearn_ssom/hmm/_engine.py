@@ -12,7 +12,7 @@ from .._kernels import simd
 from .._work import require_memory, run_tasks, weighted_chunks
 from ._model import Model
 from .emissions.categorical import Tabular
-from .emissions.family import Observations
+from .emissions.family import Observations, take_out_tops
 
 # Multiplications that are worth dividing, some tens of milliseconds, and those in each chunk then.
 LARGE_WORK, CHUNK_WORK = 2e8, 3e7
@@ -60,7 +60,7 @@ def _rows(model: Model, observations: Observations) -> tuple[np.ndarray, str, An
             return rows, "ratios", steps.sum_by_sample(tops)
     logs = np.empty((steps.n_steps, model.n_states))
     family.fill_logs(model.emissions, observations, logs)
-    return logs, "logarithms", 0
+    return logs, "logarithms", steps.sum_by_sample(take_out_tops(logs))
 
 
 def log_likelihoods(model: Model, observations: Observations) -> np.ndarray:
@@ -148,4 +148,10 @@ def best_paths(model: Model, observations: Observations) -> tuple[np.ndarray, np
             np.log(family.rows(model.emissions, observations), out=logs[: steps.n_codes])
         else:
             family.fill_logs(model.emissions, observations, logs[: steps.n_codes])
-        return simd.viterbi(np.log(model.chain), logs, steps)
+        chain = np.log(model.chain)
+    totals, path = simd.viterbi(chain, logs, steps)
+    if not isinstance(family, Tabular) and -np.inf < totals.min() < -1e10:
+        # A wild value has swamped the differences between the steps after it.
+        take_out_tops(logs)
+        path = simd.viterbi(chain, logs, steps)[1]
+    return totals, path

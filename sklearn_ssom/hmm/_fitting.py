@@ -87,9 +87,11 @@ class Recipe:
                 break
         return fits[np.argmin(criteria)]
 
-    def best_order(self, samples: Samples, n_states: int) -> int:
+    def best_order(
+        self, samples: Samples, n_states: int, highest: int = MAX_AUTO_ORDER, size: int = TRIAL_SIZE
+    ) -> int:
         """Raise the order until two in a row fail to predict held-out strings better."""
-        size = min(samples.steps.n_steps, TRIAL_SIZE)
+        size = min(samples.steps.n_steps, size)
         pieces = samples.excerpt(size, max(size // (4 * N_FOLDS), 20), make_generator(0))
         folds = np.arange(len(pieces)) % N_FOLDS
         # The less data there is, the more folds it takes, and can afford.
@@ -104,7 +106,7 @@ class Recipe:
         )
         gain = ORDER_GAIN * sum(held_out.weights @ held_out.n_known for _, held_out in splits)
         best, reached = 0, -np.inf
-        for order in range(MAX_AUTO_ORDER + 1):
+        for order in range(highest + 1):
             total = sum(trial._held_out(*split, n_states, order) for split in splits)
             if total > reached + gain:
                 best, reached = order, total

@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._base import atomic
 from .._input.recordings import Recordings
 from .._input.rows import Given, read_recordings
+from .._input.states import read_states
 from .._input.weights import read_weights, weigh
 from .._kernels import simd
 from .._parameters import AUTO, NONE, Rule, integer, number, one_of
@@ -80,6 +81,8 @@ class GaussianHMM(GaussianAttributes, BaseHMM):
         With an order, frame t in state s has the mean ``intercepts_[s]`` plus the sum of
         ``coefs_[s, k] @ x[t - 1 - k]``.
     n_states_, order_, n_iter_ : int
+    n_spikes_ : int
+        Rare, brief values far outside their channel's range, which ``fit`` took for gaps.
     converged_ : bool
     history_ : ndarray of shape (n_iterations,)
         Training log-likelihood before each iteration.
@@ -149,6 +152,28 @@ class GaussianHMM(GaussianAttributes, BaseHMM):
         self.min_covar = min_covar
         self.implementation = implementation
 
+    @property
+    def n_components(self) -> Any:
+        """The number of states that is asked for, by either name."""
+        return vars(self)["n_components"] or self.n_states
+
+    @n_components.setter
+    def n_components(self, value: int | None) -> None:
+        vars(self)["n_components"] = value
+
+    @property
+    def n_features(self) -> int:
+        """hmmlearn's name for ``n_features_in_``."""
+        return self.n_features_in_
+
+    @n_features.setter
+    def n_features(self, value: int) -> None:
+        self.n_features_in_ = value
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Return the parameters, as they were given."""
+        return super().get_params(deep) | {"n_components": vars(self)["n_components"]}
+
     @classmethod
     def from_parameters(
         cls, startprob: Any, transmat: Any, means: Any, covars: Any, endprob: Any = None
@@ -188,8 +213,10 @@ class GaussianHMM(GaussianAttributes, BaseHMM):
         recordings; as in hmmlearn, it may also come second.
         """
         given = read_recordings(self, X, _lengths(X, y, lengths), reset=True)
-        samples = without_spikes(weigh(given.recordings, sample_weight))
-        states, n_states = given.cut_like_the_steps(states), self.n_components or self.n_states
+        states, n_states = given.cut_like_the_steps(states), self.n_components
+        fresh = "" if self.warm_start else self.init_params
+        kept = [n for k, n in ATTRIBUTES.items() if k not in fresh and hasattr(self, n)]
+        samples = self._despiked(weigh(given.recordings, sample_weight), states, kept)
         units = Units.survey(samples, self.covariance_type == "spherical")
         floor = np.maximum(units.floor, self.min_covar / units.scale**2)
         units = dataclasses.replace(units, floor=floor)
@@ -198,8 +225,6 @@ class GaussianHMM(GaussianAttributes, BaseHMM):
         tolerance = per_step if isinstance(self.tol, str) else self.tol
         recipe = self._recipe(lambda _, order: family(order), tolerance)
 
-        fresh = "" if self.warm_start else self.init_params
-        kept = [n for k, n in ATTRIBUTES.items() if k not in fresh and hasattr(self, n)]
         if kept or set(self.params) != set(ATTRIBUTES):
             if len(kept) < len(ATTRIBUTES):
                 self._complete(kept, recipe, samples, n_states)
@@ -212,6 +237,21 @@ class GaussianHMM(GaussianAttributes, BaseHMM):
                 fit = fit._replace(model=in_stable_order(fit.model))
         self._keep(fit)
         return self
+
+    def _despiked(self, recordings: Recordings, states: Any, kept: list[str]) -> Recordings:
+        """A value is no spike if its state is known, or the user has set a mean near it."""
+        is_vouched = np.zeros(recordings.n_steps, dtype=bool)
+        if states is not None:
+            is_vouched = read_states(states, recordings, simd.MAX_STATES) >= 0
+        samples = without_spikes(recordings, is_vouched)
+        if samples is not recordings and "means_" in kept:
+            low, high = np.min(self.means_, axis=0), np.max(self.means_, axis=0)
+            is_vouched |= (abs(2 * recordings.frames - low - high) < 2 * (high - low)).all(axis=1)
+            samples = without_spikes(recordings, is_vouched)
+        self.n_spikes_ = 0
+        if samples is not recordings:
+            self.n_spikes_ = int(np.isnan(samples.frames).sum() - np.isnan(recordings.frames).sum())
+        return samples
 
     def _complete(
         self, kept: list[str], recipe: Recipe, samples: Recordings, n_states: Any
@@ -237,14 +277,20 @@ class GaussianHMM(GaussianAttributes, BaseHMM):
         """Return each recording's log-likelihood."""
         return self._log_likelihoods(self._read(X, lengths).recordings)
 
+    def _fair_log_likelihoods(self, X: Any, lengths: Any) -> tuple[np.ndarray, Recordings]:
+        """If ``fit`` left out spikes, so does this: one of them would decide between models."""
+        recordings = self._read(X, lengths).recordings
+        recordings = without_spikes(recordings) if getattr(self, "n_spikes_", 0) else recordings
+        return self._log_likelihoods(recordings), recordings
+
     def score(self, X: Any, y: Any = None, sample_weight: Any = None, lengths: Any = None) -> float:
-        """Return the total log-likelihood, as hmmlearn does, with each recording's weighted."""
-        totals = self.score_samples(X, _lengths(X, y, lengths))
-        return float(
-            totals.sum()
-            if sample_weight is None
-            else read_weights(sample_weight, len(totals)) @ totals
-        )
+        """Return the total log-likelihood, as hmmlearn does, with each recording's weighted.
+
+        If ``fit`` left out spikes, so do ``score``, ``aic`` and ``bic``.
+        """
+        totals = self._fair_log_likelihoods(X, _lengths(X, y, lengths))[0]
+        weights = 1.0 if sample_weight is None else read_weights(sample_weight, len(totals))
+        return float((weights * totals).sum())
 
     def decode(self, X: Any, lengths: Any = None, algorithm: str | None = None) -> tuple[Any, Any]:
         """Return a log-probability and a path: for one table, or else for each recording.
@@ -282,13 +328,12 @@ class GaussianHMM(GaussianAttributes, BaseHMM):
 
     def aic(self, X: Any, lengths: Any = None) -> float:
         """Return Akaike's information criterion on ``X``; lower is better."""
-        return self._penalized(self.score_samples(X, lengths), 2.0)
+        return self._penalized(self._fair_log_likelihoods(X, lengths)[0], 2.0)
 
     def bic(self, X: Any, lengths: Any = None) -> float:
         """Return the Bayesian information criterion, with each observed frame as a data point."""
-        recordings = self._read(X, lengths).recordings
-        penalty = np.log(max(recordings.n_known.sum(), 1))
-        return self._penalized(self._log_likelihoods(recordings), penalty)
+        totals, recordings = self._fair_log_likelihoods(X, lengths)
+        return self._penalized(totals, np.log(max(recordings.n_known.sum(), 1)))
 
     def sample(
         self, n_samples: int = 1, length: int | None = None, random_state: Any = None

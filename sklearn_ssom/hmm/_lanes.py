@@ -96,5 +96,8 @@ def expected_counts(models: Model, observations: Observations) -> tuple[np.ndarr
         return np.array([counts for counts, _ in parts]), totals @ weights
     lanes = _pack(models)
     counts = np.empty_like(lanes.packed)
-    totals = lanes.run(observations.cells, counts, weights)  # type: ignore[attr-defined]
+    top = float(weights.max())  # float32 has no room for any scale of weights
+    totals = lanes.run(observations.cells, counts, weights / top)  # type: ignore[attr-defined]
+    if top != 1:
+        counts *= top
     return counts[..., : len(models)].transpose(2, 0, 1), weights @ totals

@@ -4,7 +4,7 @@ import dataclasses
 import functools
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -66,6 +66,11 @@ class Trainer:
     def _moves(self) -> np.ndarray:
         return self.prior[: self.n_states + 2]
 
+    def resized(self, n_states: int, family: Any = None) -> "Trainer":
+        """An ergodic trainer with the same pseudo-count, for another size or family."""
+        pseudo_count, family = float(self._moves.max()), family or self.family
+        return self.ergodic(family, n_states, pseudo_count, self.final_state, self.rng)
+
     def estimate(self, counts: np.ndarray) -> Model:
         """The M-step, for one model or a stack. The counts are overwritten."""
         counts[..., : self.n_states + 2, :] *= self._moves > 0
@@ -92,7 +97,6 @@ class Trainer:
         """The best of some random starts, after a few steps on the samples."""
         if n_starts == 1 or self.n_states == 1:
             return self.random_starts(samples, 1)[0]
-        samples = samples.with_weights(samples.weights / samples.weights.max())
         family = self.family.for_search(samples)
         prior = np.vstack([self._moves, family.prior(self.n_states)])
         searcher = dataclasses.replace(self, family=family, prior=prior)

@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..som._sequence.clusterer import SequenceClusterer
+from ..cluster._sequences import SequenceClusterer
 from ..som._vector.clusterer import SOMClusterer
 from ._display import Display, require
 from ._scene import last_step

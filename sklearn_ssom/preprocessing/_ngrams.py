@@ -1,6 +1,8 @@
 """N-gram vocabularies and counts. A vocabulary has a row of symbol codes for each n-gram, padded
 with -1; shorter n-grams come first, and each one's prefix and last symbol are in it too."""
 
+from typing import Any
+
 import numpy as np
 from scipy import sparse
 
@@ -65,10 +67,14 @@ class PooledCounter:
         data /= np.repeat(totals, np.diff(indptr))
         return sparse.csr_matrix((data, indices, indptr), (len(sequences), self.n_features))
 
-    def as_shares(self, rows: np.ndarray) -> np.ndarray:
-        """Each n-gram's share among those of its own length."""
-        totals = rows @ np.eye(self.order + 1)[self.lengths]
-        return rows / np.maximum(totals[:, self.lengths], 1e-30)
+    def as_shares(self, rows: Any) -> Any:
+        """Each n-gram's share among those of its own length, in dense or CSR rows."""
+        totals = np.maximum(rows @ np.eye(self.order + 1)[self.lengths], 1e-30)
+        if not sparse.issparse(rows):
+            return rows / totals[:, self.lengths]
+        owners = np.repeat(np.arange(len(totals)), np.diff(rows.indptr))
+        shares = rows.data / totals[owners, self.lengths[rows.indices]]
+        return sparse.csr_matrix((shares, rows.indices, rows.indptr), rows.shape)
 
 
 class PositionalCounter:

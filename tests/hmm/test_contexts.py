@@ -75,6 +75,12 @@ def test_a_needlessly_high_order_costs_little():
     assert high > low - 0.005
 
 
+def test_the_scale_of_the_weights_does_not_change_the_smoothing():
+    X = load_proteins()[0]
+    scores = [DiscreteHMM(1, order=2).fit(X[::2], sample_weight=w).score(X[1::2]) for w in (1, 99)]
+    assert scores[0] == pytest.approx(scores[1])
+
+
 def test_only_contexts_that_occur_take_memory():
     X = np.random.default_rng(0).integers(1, 20_000, (100, 200))
     model = DiscreteHMM(2, order=3, n_iter=2, n_init=2, random_state=0).fit(X)

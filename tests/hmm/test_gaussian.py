@@ -98,6 +98,30 @@ def test_a_rare_state_that_lasts_is_no_spike():
     assert np.flatnonzero(fit(data, 2).predict(data)).tolist() == list(range(2000, 2030))
 
 
+def test_a_rare_brief_state_is_kept_if_the_user_names_it():
+    rng = np.random.default_rng(0)
+    is_rare = rng.random(3000) < 0.02
+    data, preset = rng.normal(size=3000) + 50 * is_rare, GaussianHMM(2, init_params="stc")
+    preset.means_ = np.array([[0.0], [45]])
+    for model in (GaussianHMM(2).fit(data, states=is_rare * 1), preset.fit(data)):
+        assert model.means_.ravel() == pytest.approx([0, 50], abs=0.4)
+    assert fit(data, 2).n_spikes_ == is_rare.sum()
+
+
+@pytest.mark.parametrize("wild", [-9999, 1e9, 9.97e36])
+def test_a_wild_value_spoils_neither_the_path_nor_the_choice_of_model(wild):
+    data = X.copy()
+    data[700, 0] = wild
+    assert np.mean(TRUTH.predict(data) == PATH) > 0.99
+    assert np.argmin([fit(data, n, n_init=4).bic(data) for n in (1, 2, 3)]) == 2
+
+
+def test_lists_of_rows_are_one_table_where_nothing_else_can_be_meant():
+    model = GaussianHMM(3, random_state=0).fit(X.tolist(), [1000.0, 2000.0])
+    assert (model.n_components, model.n_features) == (3, 2)
+    assert (model.predict(X[:5].tolist()) == model.predict(X[:5])).all()
+
+
 def test_heavy_tailed_returns_have_a_calm_and_a_wild_regime_on_their_dates():
     rng, wild = np.random.default_rng(0), np.repeat([0, 1, 0, 1, 0], [900, 200, 700, 150, 500])
     dates = pd.bdate_range("2010", periods=len(wild))
@@ -154,7 +178,7 @@ def test_weights_act_as_copies():
         (np.r_[X[:, 0], np.inf], "infinity"),
         ([X, np.r_[X, [[0, -np.inf]]]], r"X\[1\] holds -inf"),
         (X * np.nan, "observed value"),
-        ([[1.0], [2.0], [3.0]], "asarray"),
+        (X.tolist(), "asarray"),
         (pd.DataFrame({"day": pd.date_range("2020", periods=9), "x": 1.0}), "'day'"),
     ],
 )

@@ -136,6 +136,9 @@ class Categorical(Tabular):
             codes[here] = rng.choice(len(row), size=here.sum(), p=row / row.sum())
         return codes
 
+    def bearing(self, emissions: np.ndarray) -> np.ndarray:
+        return self.background
+
     def count_parameters(self, emissions: np.ndarray) -> float:
         return float(np.count_nonzero(emissions[:-1]) - emissions.shape[1])
 

@@ -80,6 +80,9 @@ class Channels(Symbolic):
     def prior(self, n_states: int) -> np.ndarray:
         return np.vstack([family.prior(n_states) for family in self.families])
 
+    def share_of(self, statistics: np.ndarray) -> np.ndarray:
+        return np.vstack([f.share_of(own) for f, own in self._each(statistics, "n_statistics")])
+
     def estimate(self, statistics: np.ndarray) -> np.ndarray:
         parts = self._each(statistics, "n_statistics")
         return np.concatenate([family.estimate(own) for family, own in parts], axis=-2)
@@ -109,6 +112,9 @@ class Channels(Symbolic):
     ) -> np.ndarray:
         codes = (family.draw(own, path, starts, rng) for family, own in self._each(emissions))
         return np.column_stack([own[c] for own, c in zip(self._symbols(), codes, strict=True)])
+
+    def bearing(self, emissions: np.ndarray) -> np.ndarray:
+        return np.concatenate([family.bearing(own) for family, own in self._each(emissions)])
 
     def count_parameters(self, emissions: np.ndarray) -> float:
         return sum(family.count_parameters(own) for family, own in self._each(emissions))

@@ -27,6 +27,7 @@ DISCOUNTS = (0.1, 0.3, 0.5, 0.65, 0.8, 0.9, 0.96)
 STRENGTHS = (0.1, 0.5, 1.5, 4, 12, 40, 120, 400, 1200, 4000)
 # Observations of each symbol of a context at which its states share half of their counts.
 POOLING = 4.0
+BORROWING, BORROWED = 2.0, 1.0
 N_FOLDS = 5
 # Contexts are learnt from at most this many symbols.
 SURVEY_SYMBOLS = 20_000_000
@@ -52,18 +53,19 @@ class Contextual(Tabular):
     discount: float
     strength: float
     n_own: float  # parameters that each state has for itself
+    unit_weight: float  # the weight that counts as one observation
 
     @classmethod
     def learn(cls, sequences: Sequences, order: int, budget: float = np.inf) -> Self:
         """The contexts that occur, with the smoothing that best predicts held-out strings."""
         if sequences.n_steps > SURVEY_SYMBOLS or not sequences.weights.all():
             sequences = sequences.excerpt(SURVEY_SYMBOLS, 2**20, np.random.default_rng(0))
-        contexts = Contexts.learn(sequences, order, budget)
-        folds = _count_by_fold(contexts, sequences)
+        contexts, unit = Contexts.learn(sequences, order, budget), _mean_weight(sequences)
+        folds = _count_by_fold(contexts, sequences) / unit
         totals = np.bincount(contexts.context_of, folds.sum(axis=0))
         kinds = np.diff(contexts.followers)[:, 0]
         n_own = float((kinds - 1) @ (totals / (totals + POOLING * kinds)))
-        return cls(contexts, *_best_smoothing(contexts, folds), n_own)
+        return cls(contexts, *_best_smoothing(contexts, folds), n_own, unit)
 
     @property
     def order(self) -> int:  # type: ignore[override]
@@ -113,7 +115,8 @@ class Contextual(Tabular):
 
     def estimate(self, statistics: np.ndarray) -> np.ndarray:
         contexts, (*models, _, n_states) = self.contexts, statistics.shape
-        cells = np.array(statistics, dtype=float, order="C", ndmin=3)
+        cells = np.divide(statistics, self.unit_weight, dtype=float, order="C")
+        cells = cells.reshape(-1, len(contexts), n_states)
         shares = self._by_symbol @ np.moveaxis(cells, 1, 0).reshape(len(contexts), -1) + 1e-10
         shares = np.moveaxis(shares.reshape(-1, len(cells), n_states), 0, 1)
         shares /= shares.sum(axis=1, keepdims=True)
@@ -126,6 +129,14 @@ class Contextual(Tabular):
         entries = np.ones(len(symbols)), symbols, np.arange(len(symbols) + 1)
         return sparse.csc_matrix(entries, (n + 2, len(symbols)))[:n]
 
+    def share_of(self, statistics: np.ndarray) -> np.ndarray:
+        contexts, counts = self.contexts.context_of, statistics.sum(axis=1) / self.unit_weight
+        kinds = BORROWING * np.bincount(contexts, np.minimum(counts, 1)) + 1e-300
+        return (
+            statistics
+            * (BORROWED * kinds / (kinds + np.bincount(contexts, counts)))[contexts, None]
+        )
+
     def random_starts(
         self, observations: Coded, n_models: int, n_states: int, rng: np.random.Generator
     ) -> np.ndarray:
@@ -135,7 +146,7 @@ class Contextual(Tabular):
         tilts = rng.gamma(0.7, size=(n_models, len(contexts), n_states)) + 0.02
         by_symbol = np.arange(n_models) % 4 >= 2
         tilts[by_symbol] = tilts[by_symbol][:, contexts.symbols]
-        return join(*moves, counts * tilts)  # type: ignore[call-arg]
+        return join(*moves, self.unit_weight * counts * tilts)  # type: ignore[call-arg]
 
     def for_search(self, samples: Sequences) -> Self:
         budget = samples.n_steps // SYMBOLS_PER_SEARCH_CELL
@@ -198,6 +209,15 @@ class Contextual(Tabular):
             context = contexts.parents[context]
         return chances + states @ emissions[: contexts.n_symbols].T
 
+    def bearing(self, emissions: np.ndarray) -> np.ndarray:
+        contexts, chances = self.contexts, emissions[: len(self.contexts)].mean(axis=1)
+        shares = np.pad(
+            self.symbol_shares(emissions).mean(axis=1), (0, len(chances) - contexts.n_symbols)
+        )
+        for _ in range(contexts.order):
+            shares = np.where(contexts.prefixes < 0, shares, shares[contexts.prefixes] * chances)
+        return shares[contexts.prefixes >= 0]
+
     def count_parameters(self, emissions: np.ndarray) -> float:
         shared = len(self.contexts) - len(self.contexts.followers)
         return shared + (emissions.shape[1] - 1) * self.n_own
@@ -205,6 +225,12 @@ class Contextual(Tabular):
     def widened(self, background: np.ndarray, channels: np.ndarray) -> tuple[Any, np.ndarray]:
         contexts, places = self.contexts.widened(len(background))
         return dataclasses.replace(self, contexts=contexts), places
+
+
+def _mean_weight(sequences: Sequences) -> float:
+    return (
+        float(sequences.weights[sequences.is_evidence].mean()) if sequences.n_known.any() else 1.0
+    )
 
 
 def _smoothed(cells: np.ndarray, contexts: Contexts, discount: float, strength: float) -> Any:

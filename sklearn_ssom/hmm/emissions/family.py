@@ -1,5 +1,6 @@
 """What an emission family supplies. Everything else about an HMM is written once."""
 
+import functools
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
@@ -82,6 +83,10 @@ class Family(ABC):
         """Statistics to add before an estimate, unless ``estimate`` holds the prior itself."""
         return np.zeros((self.n_statistics, n_states))
 
+    def share_of(self, statistics: np.ndarray) -> np.ndarray:
+        """The part of the whole data's statistics that a model of some of it should borrow."""
+        return 0 * statistics
+
     def keeping_zeros(self, prior: np.ndarray, emissions: np.ndarray) -> np.ndarray:
         """The prior under which what is impossible stays so."""
         return prior
@@ -114,13 +119,23 @@ class Family(ABC):
     def as_samples(self, emitted: np.ndarray, lengths: np.ndarray) -> Any:
         """What ``draw`` gave, as samples of one string each."""
 
+    def bearing(self, emissions: np.ndarray) -> np.ndarray:
+        """For each parameter of a state, the share of that state's steps that bear on it."""
+        return np.ones(round(self.count_parameters(emissions) / emissions.shape[1]))
+
     @abstractmethod
     def count_parameters(self, emissions: np.ndarray) -> float:
         """Number of free parameters."""
 
 
+def take_out_tops(logs: np.ndarray) -> np.ndarray:
+    """Subtract each row's largest value in place, and return those."""
+    tops = functools.reduce(np.maximum, logs.T) + 0
+    logs -= np.where(tops > -np.inf, tops, 0)[:, None]
+    return tops
+
+
 def as_ratios(logs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Turn rows of logarithms, in place, into floored ratios to their largest. Return both."""
-    tops = np.maximum.reduce(list(logs.T), axis=0)
-    logs -= np.where(tops > -np.inf, tops, 0)[:, None]
+    tops = take_out_tops(logs)
     return np.exp(np.maximum(logs, np.log(simd.LEAST_RATIO), out=logs), out=logs), tops

@@ -2,7 +2,7 @@
 
 import dataclasses
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -91,10 +91,10 @@ def _spread_places(n_places: int) -> np.ndarray:
     return (np.arange(N_WINDOWS) * 0.6180339887498949 % 1 * n_places).astype(np.int64)
 
 
-def without_spikes(recordings: Recordings) -> Recordings:
+def without_spikes(recordings: Recordings, is_vouched: Any = False) -> Recordings:
     """Make gaps of rare values that lie far outside the data's range for a step or two.
 
-    One such value would otherwise take a state for itself.
+    One such value would otherwise take a state for itself. Steps that are vouched for stay.
     """
     frames, reach = recordings.frames, np.arange(WINDOW) - WINDOW // 2
     if len(frames) * MAX_SPIKE_SHARE < 1:
@@ -115,7 +115,7 @@ def without_spikes(recordings: Recordings) -> Recordings:
     around = medians(steps, channels)
     is_spike = ~((around < low[channels]) | (around > high[channels]))
     is_rare = np.bincount(channels, minlength=len(low)) <= MAX_SPIKE_SHARE * len(frames)
-    is_spike &= is_rare[channels]
+    is_spike &= is_rare[channels] & ~np.broadcast_to(is_vouched, len(frames))[steps]
     if not is_spike.any():
         return recordings
     frames = frames.copy()

@@ -14,10 +14,10 @@ from ..._input.vectors import Vectors
 from ..._input.weights import read_weights, weighted_mean
 from ..._parameters import AUTO, NONE, Rule, integer, one_of
 from ..._work import join_rows, one_blas_thread, require_memory
+from ...cluster.linkage import cut_tree, merge_tree
 from .._wrapper import MapWrapper
 from .codebook import log_mixture
 from .gaussians import NodeCloud
-from .linkage import cut_tree, merge_tree
 from .maps import SphericalSOM, VectorMap
 from .tally import means_of
 

@@ -1,0 +1,412 @@
+"""What the clusterers of symbol sequences and of numeric series share."""
+
+import copy
+import functools
+import warnings
+from abc import abstractmethod
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import check_is_fitted
+
+from .._base import atomic, make_generator
+from .._input.layout import Samples
+from .._input.strands import Strands
+from .._input.weights import weigh
+from .._parameters import AUTO, BOOLEAN, integer
+from .._work import Blocks, Resident, join_rows, on_threads, one_blas_thread, progress, run_tasks
+from ..hmm._lanes import log_sum_exp
+from ..hmm._model import Model
+from ..hmm._scoring import per_step
+from ..som._wrapper import MapWrapper
+from ._map import ClusterMap, Placement
+from .description import Counter, Description, chunks_of
+from .evidence import choose_evidence
+from .explaining import Explainer, Explanation
+from .layout import group, lay_out
+from .links import Grouping
+from .models import STATE_COUNTS, Modeller, Scorers, Tallies
+from .paths import LikelihoodPath, LinkPath
+from .realism import telling_share
+from .rows import members_of
+from .summary import ClusterSummary, observed_durations, typical_members
+
+MAX_CLUSTERS = 200
+# Groups are found among this many distinct samples; of long ones, fewer, down to the next number.
+EVIDENCE_SAMPLES, FEWEST_SAMPLES, EVIDENCE_STEPS = 6000, 1000, 8_000_000
+# Merging by likelihood starts from this many regions, or from one for this many steps.
+N_REGIONS, STEPS_PER_REGION = 24, 50
+TALLY_STEPS = 1_000_000
+
+PARAMETERS = """n_clusters : int or "auto", default="auto"
+        "auto" takes the count with the lowest ``criterion_``.
+    max_clusters : int or "auto", default="auto"
+        The most clusters that are considered, and that ``cut`` can give; at most 200. "auto" is 24,
+        or twice ``n_clusters``, and grows while the best count lies near it. Tiny data get fewer.
+    final_state : bool, default=False
+        Whether the HMMs also model where sequences end."""
+
+RUNNING = """n_jobs : int, default=None
+        Number of joblib workers. It never changes the result.
+    random_state : int or RandomState, default=None
+        Seeds ``sample`` and ``som``. The clusters depend on the samples alone.
+    verbose : bool, default=False
+        Show progress bars."""
+
+ATTRIBUTES = """labels_ : ndarray of shape (n_samples,)
+        Cluster 0 is the largest.
+    n_clusters_ : int
+    weights_ : ndarray of shape (n_clusters,)
+        Each cluster's share of the mixture.
+    stability_ : ndarray of shape (n_clusters,)
+        Each cluster's mean Jaccard overlap with its best match when the samples are redrawn.
+    grouped_by_ : {"links", "likelihood"}
+        "likelihood" if HMMs explain the data; otherwise links between neighbours made the groups.
+    realism_ : float
+        How well ``models_`` fit: 1 if what they draw cannot be told from the samples, and 0 if it
+        always can.
+    criterion_ : ndarray
+        What was minimised; entry k - 1 is for k clusters. By links, it is the share of resolutions
+        at which another count is better. By likelihood, it is a held-out negative log-likelihood
+        with a price for each parameter.
+    som_ : ClusterMap, or the fitted ``som``
+    node_labels_ : ndarray of shape (n_nodes,)
+        The cluster at or near each node of ``som_``."""
+
+
+class HMMClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, MapWrapper):
+    """Describes the samples, lays them out, groups them, and gives each group an HMM."""
+
+    _rules: ClassVar = {
+        "n_clusters": integer(1, MAX_CLUSTERS) | AUTO,
+        "max_clusters": integer(1, MAX_CLUSTERS) | AUTO,
+        "final_state": BOOLEAN,
+    }
+    n_clusters: int | str
+    max_clusters: int | str
+    final_state: bool
+    n_jobs: int | None
+    random_state: Any
+    verbose: bool
+    _reader_: Any
+    _strands_: Strands
+    _width_: int | None
+    _path_: LinkPath | LikelihoodPath
+
+    @abstractmethod
+    def _read_samples(self, X: Any) -> Any:
+        """Read the training data, and set ``_reader_``, ``_strands_`` and ``_width_``."""
+
+    @abstractmethod
+    def _keys(self, samples: Any) -> np.ndarray:
+        """A 64-bit key for each sample of a chunk, which only equal samples share."""
+
+    @abstractmethod
+    def _counter(self, evidence: Any) -> Counter:
+        """What to count in each sample."""
+
+    @abstractmethod
+    def _explainer(self, evidence: Any, counter: Counter, regions: np.ndarray) -> Explainer | None:
+        """How to try mixtures of HMMs on the samples, if there is enough to fit them to."""
+
+    @abstractmethod
+    def _modeller(self, evidence: Any) -> tuple[Modeller, int]:
+        """How to fit HMMs to groups that links have made, and the steps that a state needs."""
+
+    @abstractmethod
+    def _features(self, samples: Any) -> tuple[Any, np.ndarray]:
+        """A row for each sample of values that users know, and their names."""
+
+    @abstractmethod
+    def _as_estimator(self, model: Model) -> Any:
+        """One of ``models_``."""
+
+    def _setting(self, name: str) -> Any:
+        """A parameter that is shared with ``som``, and may be set on either."""
+        return getattr(self if self.som is None else self._new_map(), name)
+
+    @property
+    def _fixed_order(self) -> int | None:
+        order = getattr(self.som, "order", "auto")
+        return None if order == "auto" else int(order)
+
+    @property
+    def n_features_in_(self) -> int:
+        """Number of columns seen in ``fit``, if the input was a table."""
+        if self._width_ is None:
+            raise AttributeError("n_features_in_ exists only after a fit on a table.")
+        return self._width_
+
+    @property
+    def _sizes(self) -> tuple[int, ...]:
+        return STATE_COUNTS if self.som is None else (self.som.n_states,)
+
+    @atomic
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Find the groups. Weights set their shares; distinct samples are the evidence."""
+        X = list(X) if hasattr(X, "__next__") else X
+        samples = weigh(self._read_samples(X), sample_weight)
+        n_levels, places = self._n_levels(samples), chunks_of(samples)
+        chunks = Resident(Blocks(samples, places), self.n_jobs)
+        with one_blas_thread:
+            keys = np.concatenate([self._keys(samples[rows]) for rows in places])
+            limit = EVIDENCE_STEPS / samples.lengths.mean()
+            limit = int(np.clip(limit, FEWEST_SAMPLES, EVIDENCE_SAMPLES))
+            rows, weights = choose_evidence(keys, samples.weights * samples.is_evidence, limit)
+            evidence = samples[rows].with_weights(weights)
+            with on_threads(self.n_jobs):
+                grouping, explanation = self._find_groups(evidence, n_levels)
+            if explanation is None:
+                self._keep_links(grouping, evidence, samples, chunks)
+            else:
+                self._keep_likelihood(explanation, samples, chunks)
+            self._select(self._count(self.criterion_))
+            self._measure(evidence, self.labels_[rows])
+        self.som_ = self._layout_
+        if self.som is not None:
+            self.som_ = self._new_map().fit(X, sample_weight=sample_weight)
+        return self
+
+    def _n_levels(self, samples: Samples) -> tuple[int, int]:
+        """The least and the most counts for the path to hold."""
+        n_samples = int(samples.is_evidence.sum())
+        wanted = 1 if isinstance(self.n_clusters, str) else self.n_clusters
+        if wanted > n_samples:
+            raise ValueError(
+                f"n_clusters={wanted} is more than the n_samples={n_samples} that hold anything."
+            )
+        if isinstance(self.max_clusters, str):
+            return min(2 * wanted, MAX_CLUSTERS), MAX_CLUSTERS
+        if wanted > self.max_clusters:
+            raise ValueError(f"n_clusters={wanted} is more than max_clusters={self.max_clusters}.")
+        return self.max_clusters, self.max_clusters
+
+    def _count(self, criterion: np.ndarray) -> int:
+        if isinstance(self.n_clusters, str):
+            return int(criterion.argmin()) + 1
+        return min(self.n_clusters, len(criterion))
+
+    def _find_groups(
+        self, evidence: Samples, n_levels: tuple[int, int]
+    ) -> tuple[Grouping, Explanation | None]:
+        counter = self._counter(evidence)
+        description, rows = Description.learn(counter, evidence)
+        vectors = lay_out(rows.placed, evidence.weights, n_levels[0] // 2)
+        grouping = group(rows, evidence.weights, vectors, n_levels)
+
+        supported = min(N_REGIONS, max(8, evidence.n_steps // STEPS_PER_REGION))
+        n_regions = max(supported, n_levels[0], 2 * int(grouping.criterion.argmin()))
+        regions = grouping.node_labels(min(n_regions, len(grouping.levels)))[vectors.labels_]
+        explainer = self._explainer(evidence, counter, regions)
+        explanation = None if explainer is None else explainer.explain(regions)
+        if explanation is not None and len(explanation.criterion) < self._count(grouping.criterion):
+            explanation = None
+
+        best = 0 if explanation is None else int(explanation.criterion.argmin()) + 1
+        models = [] if explanation is None else explanation.mixtures.level(best)[0]
+        placement = Placement(description, models, self._strands_)
+        if best > 1:
+            joined = np.hstack([rows.placed, placement.likelihood_view(evidence)])
+            vectors = lay_out(joined, evidence.weights)
+        self._layout_ = layout = ClusterMap(n_jobs=self.n_jobs)
+        layout.reader_, layout.placement_, layout.vectors_ = self._reader_, placement, vectors
+        features, layout.feature_names_ = self._features(evidence)
+        layout.node_features_ = _node_means(vectors, features, evidence.weights)
+        return grouping, explanation
+
+    def _keep_winners(self, winners: np.ndarray, samples: Samples) -> None:
+        layout = self._layout_
+        layout.labels_ = winners
+        layout.hits_ = np.bincount(
+            winners, samples.weights * samples.is_evidence, layout.grid_.n_nodes
+        )
+
+    def _keep_links(
+        self, grouping: Grouping, evidence: Samples, samples: Samples, chunks: Resident
+    ) -> None:
+        layout = self._layout_
+        self._keep_winners(join_rows(chunks.map(layout.winner_task), len(samples)), samples)
+        count, nodes = self._count(grouping.criterion), layout.vectors_.labels_
+        modeller, steps_per_state = self._modeller(evidence)
+        labels, parts = grouping.node_labels(count)[nodes], grouping.parts()[nodes]
+        members = [np.flatnonzero(labels == cluster) for cluster in range(count)]
+        fit = functools.partial(modeller.fit, steps_per_state=steps_per_state)
+        with on_threads(self.n_jobs):
+            fits = run_tasks(fit, Blocks(evidence, members), self.n_jobs)
+            models = [next(fits) for _ in progress(members, "models", self.verbose)]
+        is_counted = evidence.bounds[:-1] < TALLY_STEPS
+        is_counted[np.unique(parts, return_index=True)[1]] = True
+        groups = [(evidence[rows], parts[rows]) for rows in (m[is_counted[m]] for m in members)]
+        tallies = Tallies.collect(modeller, models, groups)
+        self._path_ = LinkPath(grouping, layout.labels_, layout.hits_, models, tallies)
+
+    def _keep_likelihood(
+        self, explanation: Explanation, samples: Samples, chunks: Resident
+    ) -> None:
+        mixtures = explanation.mixtures
+        score = Scorers(mixtures.models, self._strands_)
+        task = functools.partial(_place_and_label, self._layout_.winner_task, score, mixtures)
+        winners, labels = map(np.concatenate, zip(*chunks.map(task), strict=True))
+        self._keep_winners(winners, samples)
+        self._path_ = LikelihoodPath(*explanation, labels)
+
+    def _select(self, n_clusters: int) -> None:
+        self.labels_, models, self.weights_, self.stability_ = self._path_.level(n_clusters)
+        self.n_clusters_, self.models_ = n_clusters, list(map(self._as_estimator, models))
+
+    def _measure(self, evidence: Samples, labels: np.ndarray) -> None:
+        models, counter = self._parameters(), self._layout_.placement_.description.counter
+        self.realism_ = float(min(1, 2 - 2 * telling_share(models, labels, evidence, counter)))
+        if self.n_clusters not in ("auto", self.n_clusters_):
+            message = f"X has only {self.n_clusters_} distinct kinds of sample; n_clusters is {self.n_clusters}."
+            warnings.warn(message, ConvergenceWarning, stacklevel=4)
+        elif self.n_clusters == self.max_clusters == "auto" and self.n_clusters_ == MAX_CLUSTERS:
+            warnings.warn(f"X may hold more groups than the limit of {MAX_CLUSTERS}.", stacklevel=4)
+
+    def cut(self, n_clusters: int) -> Self:
+        """Return a fitted copy with another number of clusters, from 1 to ``len(criterion_)``.
+
+        ``realism_`` stays that of the models which ``fit`` chose.
+        """
+        check_is_fitted(self)
+        if not integer(1, len(self.criterion_)).accepts(n_clusters):
+            raise ValueError(
+                f"n_clusters must be an integer from 1 to {len(self.criterion_)}, where the merge "
+                f"path starts; got {n_clusters!r}. For more, refit with a higher max_clusters."
+            )
+        other = copy.deepcopy(self)
+        other.n_clusters = n_clusters
+        other._select(int(n_clusters))
+        return other
+
+    @property
+    def criterion_(self) -> np.ndarray:
+        return self._path_.criterion
+
+    @property
+    def grouped_by_(self) -> str:
+        return "links" if isinstance(self._path_, LinkPath) else "likelihood"
+
+    @property
+    def node_labels_(self) -> np.ndarray:
+        som = self.som_
+        if isinstance(self._path_, LinkPath) and isinstance(som, ClusterMap):
+            return self._path_.grouping.node_labels(self.n_clusters_)
+        nodes = np.arange(som.grid_.n_nodes)
+        votes = np.bincount(
+            som.labels_ * self.n_clusters_ + self.labels_, None, len(nodes) * self.n_clusters_
+        )
+        # Empty samples have a winner, but are not among its hits.
+        votes = votes.reshape(len(nodes), -1) * (som.hits_ > 0)[:, None].astype(float)
+        return som.grid_.smooth(votes, nodes, nodes, 0.4).argmax(axis=1)
+
+    @property
+    def _n_features_out(self) -> int:
+        return self.n_clusters_
+
+    def _parameters(self) -> list[Model]:
+        return [model.parameters_ for model in self.models_]
+
+    def _read(self, X: Any) -> Any:
+        check_is_fitted(self)
+        return self._reader_.read(X, in_blocks=True)
+
+    def _by_block(self, task: Any, samples: Samples) -> np.ndarray:
+        return join_rows(
+            run_tasks(task, Blocks(samples, chunks_of(samples)), self.n_jobs), len(samples)
+        )
+
+    def _log_likelihoods(self, samples: Samples) -> np.ndarray:
+        return self._by_block(Scorers(self._parameters(), self._strands_), samples)
+
+    def _log_joint(self, samples: Samples) -> np.ndarray:
+        table = self._log_likelihoods(samples)
+        table += np.log(self.weights_)
+        return table
+
+    def _mixture_log_likelihoods(self, samples: Samples) -> np.ndarray:
+        return log_sum_exp(self._log_joint(samples))
+
+    def _labels(self, samples: Samples) -> np.ndarray:
+        if isinstance(self._path_, LikelihoodPath):
+            return self._log_joint(samples).argmax(axis=1)
+        winners = self._by_block(self._layout_.winner_task, samples)
+        return self._path_.grouping.node_labels(self.n_clusters_)[winners]
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Return each sample's cluster: that of its node, or by likelihood the likeliest."""
+        return self._labels(self._read(X))
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Return each sample's chance of each cluster, allowing for how stable the clusters are."""
+        samples = self._read(X)
+        if isinstance(self._path_, LikelihoodPath):
+            return self._path_.chances(self._log_joint(samples))
+        return self._by_block(
+            self._layout_.cost_task(self._path_.chances_task(self.n_clusters_)), samples
+        )
+
+    def transform(self, X: Any) -> np.ndarray:
+        """Return the negative log-likelihood per symbol or frame under each cluster's HMM."""
+        samples = self._read(X)
+        return -per_step(self._log_likelihoods(samples), samples)
+
+    def sample(
+        self, n_samples: int = 1, length: int | None = None, random_state: Any = None
+    ) -> tuple[list[Any], np.ndarray]:
+        """Return random sequences from ``models_``, and their clusters.
+
+        Without ``length`` they run to a final state, or else for 100 steps.
+        """
+        check_is_fitted(self)
+        integer(0).check("n_samples", n_samples)
+        rng = make_generator(self.random_state if random_state is None else random_state)
+        labels = rng.choice(self.n_clusters_, size=n_samples, p=self.weights_)
+        length = 100 if length is None and self.models_[0].endprob_ is None else length
+        drawn = [
+            iter(model.sample(int((labels == k).sum()), length, int(rng.integers(2**31)))[0])
+            for k, model in enumerate(self.models_)
+        ]
+        return [next(drawn[label]) for label in labels], labels
+
+    def _summaries(self, samples: Any, n_top: int, contrast: Any) -> list[ClusterSummary]:
+        """``contrast`` gives a cluster's own fields, and how central each of its members is."""
+        integer(1).check("n_top", n_top)
+        labels, keys = self._labels(samples), self._keys(samples)
+        summaries = []
+        for cluster, model in enumerate(self._parameters()):
+            inside = labels == cluster
+            rows = np.flatnonzero(inside & samples.is_evidence)
+            fields, centrality = contrast(inside, rows)
+            summaries.append(
+                ClusterSummary(
+                    cluster,
+                    int(inside.sum()),
+                    typical=typical_members(rows, centrality, keys[rows], n_top),
+                    state_durations=observed_durations(model, samples, rows),
+                    share=float(inside.mean()),
+                    median_length=float(np.median(samples.steps.lengths[rows]))
+                    if len(rows)
+                    else 0.0,
+                    stability=float(self.stability_[cluster]),
+                    **fields,
+                )
+            )
+        return summaries
+
+
+def _place_and_label(place: Any, score: Scorers, mixtures: Any, chunk: Samples) -> tuple[Any, Any]:
+    return place(chunk), mixtures.label_every_level(score(chunk))
+
+
+def _node_means(vectors: Any, features: Any, weights: np.ndarray) -> np.ndarray:
+    grid = vectors.grid_
+    members, nodes = members_of(vectors.labels_, weights, grid.n_nodes), np.arange(grid.n_nodes)
+    sums = members @ features
+    sums = np.column_stack(
+        [sums.toarray() if hasattr(sums, "toarray") else sums, members.sum(axis=1).A]
+    )
+    sums = grid.smooth(sums, nodes, nodes, 0.7)
+    return (sums[:, :-1] / sums[:, -1:]).astype(np.float32)

@@ -1,0 +1,32 @@
+"""Laying described samples out on a sphere, and grouping its nodes."""
+
+import numpy as np
+
+from ..som._vector.maps import SphericalSOM
+from .links import Grouping, clearness, link_neighbours
+from .views import Rows
+
+SAMPLES_PER_NODE, NODE_COUNTS, NODES_PER_CLUSTER = 3, (42, 642), 4
+# In node spacings: narrow enough that a node seldom holds two groups.
+RADIUS = 0.45
+
+
+def lay_out(rows: np.ndarray, weights: np.ndarray, n_clusters: int = 1) -> SphericalSOM:
+    n_nodes = max(
+        np.clip(len(rows) // SAMPLES_PER_NODE, *NODE_COUNTS), NODES_PER_CLUSTER * n_clusters
+    )
+    som = SphericalSOM(int(n_nodes), radius=RADIUS, random_state=0)
+    return som.set_output(transform="default").fit(rows, sample_weight=pull(weights))
+
+
+def pull(weights: np.ndarray) -> np.ndarray:
+    """At its full weight, each common sample would be a group of its own."""
+    return np.sqrt(weights)
+
+
+def group(
+    rows: Rows, weights: np.ndarray, som: SphericalSOM, n_levels: tuple[int, int]
+) -> Grouping:
+    links = link_neighbours(rows.unbiased, pull(weights))
+    shape = som.labels_, weights, som.prototypes_
+    return Grouping.learn(links, *shape, n_levels, clearness(rows.unscaled))

@@ -1,0 +1,116 @@
+"""Grouping by likelihood, for data that HMMs explain: the mixture at each count, and the count."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.special import softmax
+
+from .._formats.values import saved_as
+from ..hmm._model import Model
+from .links import match_clusters
+from .merging import MergePath, Mixture, distinct_models
+
+N_FOLDS, REFIT_STEPS, REFIT_SIZE = 3, 3, 100_000
+# Labels were found with every sample in view, so held-out likelihood still flatters a split. Each
+# parameter pays this much, and half of it once this many observations bear on it.
+PRICE, HALF_COUNT, PRICE_PER_CLUSTER = 0.85, 300.0, 2.0
+SHARPNESSES = np.geomspace(1, 0.02, 12)
+
+
+@saved_as("mixtures")
+@dataclass(frozen=True, eq=False)
+class Mixtures:
+    """A mixture for 1, 2, ... clusters. A sample belongs to the model that is likeliest."""
+
+    models: list[Model]
+    members: list[np.ndarray]  # for each count: which models
+    weights: list[np.ndarray]
+    stabilities: list[np.ndarray]
+    sharpness: np.ndarray  # for each count: the power of the posteriors that held-out fits bear out
+
+    def level(self, n_clusters: int) -> tuple[list[Model], np.ndarray]:
+        return [self.models[k] for k in self.members[n_clusters - 1]], self.weights[n_clusters - 1]
+
+    def label_every_level(self, table: np.ndarray) -> np.ndarray:
+        """From each sample's log-likelihood under each of ``models``."""
+        levels = zip(self.members, self.weights, strict=True)
+        labels = [(table[:, own] + np.log(weights)).argmax(axis=1) for own, weights in levels]
+        return np.column_stack(labels).astype(np.uint8)
+
+    @classmethod
+    def of_path(cls, path: list[Mixture], held_out: list[Mixture], merger: MergePath) -> Self:
+        """Keep the levels, as far as each of their clusters can have a sample."""
+        models, places = distinct_models(path)
+        table, evidence = merger.log_likelihoods(models), merger.samples.weights
+        members, weights, stabilities, sharpness = [], [], [], []
+        for own, mixture, held in zip(places, path, held_out, strict=True):
+            shares = _with_no_empty_cluster(table[:, own], mixture.weights)
+            if shares is None:
+                break
+            labels = (table[:, own] + np.log(shares)).argmax(axis=1)
+            order = np.argsort(-np.bincount(labels, evidence), kind="stable")
+            joint = held.log_joint()
+            members.append(own[order])
+            weights.append(shares[order])
+            stabilities.append(match_clusters(labels, joint.argmax(axis=1), evidence)[0][order])
+            sharpness.append(_sharpness(mixture.log_joint(), joint.argmax(axis=1)))
+        return cls(models, members, weights, stabilities, np.array(sharpness))
+
+
+def _with_no_empty_cluster(table: np.ndarray, weights: np.ndarray) -> np.ndarray | None:
+    """Raise the weight of a model that wins no sample until it wins one, if that can be done."""
+    logs = np.log(weights)
+    for _ in range(3 * len(weights)):
+        joint = table + logs
+        labels = joint.argmax(axis=1)
+        sizes = np.bincount(labels, minlength=len(logs))
+        if sizes.all():
+            return softmax(logs)
+        margins = joint.max(axis=1) - joint[:, sizes.argmin()]
+        logs[sizes.argmin()] += margins[sizes[labels] > 1].min(initial=50) + 0.01
+        logs = np.maximum(logs - logs.max(), -600)
+    return None
+
+
+def _sharpness(joint: np.ndarray, redrawn: np.ndarray) -> float:
+    """The highest power at which posteriors are no surer than labels are of being kept."""
+    kept = np.mean(joint.argmax(axis=1) == redrawn)
+    sure = (softmax(power * joint, axis=1).max(axis=1).mean() for power in SHARPNESSES)
+    return next((p for p, s in zip(SHARPNESSES, sure, strict=True) if s <= kept + 0.02), 0.02)
+
+
+def held_out(path: list[Mixture], merger: MergePath) -> list[Mixture]:
+    """The same mixtures, with each sample scored by models that were refitted without it."""
+    rows = np.arange(len(merger.samples))
+    folds, changes = rows % N_FOLDS, {}
+    for mixture in path:
+        for model, members in zip(mixture.models, mixture.memberships().T, strict=True):
+            if id(model) not in changes:
+                refits = [
+                    merger.refit(model, members * (folds != k), REFIT_STEPS, REFIT_SIZE)
+                    for k in range(N_FOLDS)
+                ]
+                fits = merger.log_likelihoods([*refits, model])
+                changes[id(model)] = fits[rows, folds] - fits[:, -1]
+    return [
+        m._replace(
+            log_likelihoods=m.log_likelihoods + np.column_stack([changes[id(k)] for k in m.models])
+        )
+        for m in path
+    ]
+
+
+def criterion(held: list[Mixture], merger: MergePath) -> np.ndarray:
+    """The held-out negative log-likelihood, plus a price for each parameter that the data fix."""
+    values = []
+    for mixture in held:
+        parts = zip(mixture.models, mixture.weights * merger.n_steps, strict=True)
+        values.append(sum(price_of(*part) for part in parts) - mixture.total(merger.votes))
+    return np.array(values)
+
+
+def price_of(model: Model, n_steps: float) -> float:
+    n = model.n_states
+    counts = n_steps / n * np.append(np.full(n, 1 / n), model.family.bearing(model.emissions))
+    return float(PRICE_PER_CLUSTER + PRICE * n * (counts / (counts + HALF_COUNT)).sum())

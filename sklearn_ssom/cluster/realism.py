@@ -1,0 +1,51 @@
+"""Whether models explain the data: whether what they draw can be told from the real samples."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from .._input.layout import Samples
+from ..hmm._model import Model
+from ..hmm._sampling import draw_samples
+from .description import Counter
+from .rows import members_of, unit_roots
+
+MAX_SAMPLES, MAX_STEPS = 1000, 200_000
+# Small data is compared with several sets of stand-ins, up to this many samples in all.
+ENOUGH_SAMPLES = 400
+
+
+def telling_share(
+    models: Sequence[Model], chosen: np.ndarray, samples: Samples, count: Counter
+) -> float:
+    """How often a sample's nearest neighbour is of its own kind, real or stand-in.
+
+    Each sample gets a stand-in of its own lengths from the model that it names. A half means that
+    the two kinds are alike, and 1 that they are nothing alike.
+    """
+    size = max(2, min(MAX_SAMPLES, np.searchsorted(samples.bounds, MAX_STEPS)))
+    samples, rng = samples[:size], np.random.default_rng(0)
+    steps, real = samples.steps, unit_roots(count(samples))
+    sources = chosen[steps.string_owners]
+    owners = members_of(steps.string_owners[np.argsort(sources, kind="stable")], 1, len(samples))
+    n_draws = int(np.clip(min(ENOUGH_SAMPLES / len(samples), MAX_STEPS / steps.n_steps), 1, 8))
+
+    def stand_ins() -> Any:
+        lengths = ((k, steps.string_lengths[sources == k]) for k in np.unique(sources))
+        strings = [count(draw_samples(models[k], own, rng)) for k, own in lengths]
+        return unit_roots(owners @ sparse.vstack(strings, format="csr"))
+
+    return float(np.mean([_own_kind(real, stand_ins()) for _ in range(n_draws)]))
+
+
+def _own_kind(real: Any, drawn: Any) -> float:
+    rows, n = sparse.vstack([real, drawn], format="csr").astype(np.float32), real.shape[0]
+    shared = rows[:, np.bincount(rows.indices, minlength=rows.shape[1]) > 1]
+    is_dense = shared.shape[1] <= 5000
+    similar = (dense := shared.toarray()) @ dense.T if is_dense else (shared @ shared.T).toarray()
+    # Leaving out a sample's own stand-in too gives both kinds as many candidates.
+    similar[np.tile(np.eye(n, dtype=bool), (2, 2))] = -1
+    margins = similar[:, :n].max(axis=1) - similar[:, n:].max(axis=1)
+    return float(np.mean(np.sign(margins.round(5)) * np.repeat([1, -1], n)) + 1) / 2

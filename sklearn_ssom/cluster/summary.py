@@ -1,0 +1,114 @@
+"""A plain account of what sets each cluster apart."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from scipy.special import xlogy
+
+from .._input.layout import Samples
+from ..hmm import _engine
+from ..hmm._model import Model
+
+DURATION_STEPS = 200_000
+
+
+@dataclass(frozen=True)
+class ClusterSummary:
+    """What sets one cluster apart. Print it for a few lines of text.
+
+    Attributes
+    ----------
+    cluster : int
+    size : int
+        Number of its members among the samples described.
+    ngrams : dict
+        Its most distinctive n-grams, each with its frequency here over that in the other clusters.
+    typical : list of int
+        Positions of the members closest to the cluster's mean, no two of them copies.
+    state_durations : list of float
+        Mean number of steps for which its members stay in each state of its HMM; 0 if none enters.
+    share : float
+        Its share of the samples described.
+    median_length : float
+        Of its members, in steps.
+    stability : float
+        As in the clusterer's ``stability_``.
+    traits : dict
+        For series: the most distinctive traits, each with its median here and in the other clusters.
+    example : str
+        For symbols: the start of its most typical member, with runs counted.
+    """
+
+    cluster: int
+    size: int
+    ngrams: dict[str, float]
+    typical: list[int]
+    state_durations: list[float]
+    share: float = float("nan")
+    median_length: float = float("nan")
+    stability: float = float("nan")
+    traits: dict[str, tuple[float, float]] = field(default_factory=dict)
+    example: str = ""
+
+    def __str__(self) -> str:
+        head = f"Cluster {self.cluster}: {self.size:,} samples ({self.share:.0%})"
+        head += f", typically {self.median_length:,.0f} steps long"
+        if self.stability == self.stability:
+            verdict = (
+                "stable"
+                if self.stability >= 0.75
+                else "loose"
+                if self.stability >= 0.5
+                else "unstable"
+            )
+            head += f"; {verdict} ({self.stability:.2f})"
+        ngrams = (f"{name!r} ({_times(ratio)})" for name, ratio in self.ngrams.items())
+        traits = (f"{name} {a:.3g} (others {b:.3g})" for name, (a, b) in self.traits.items())
+        stays = [f"{steps:.1f}" for steps in self.state_durations if steps]
+        lines = {
+            "more common here": ", ".join(ngrams),
+            "stands out by": ", ".join(traits),
+            "for example": self.example,
+            "typical members, by position": ", ".join(map(str, self.typical)),
+            "steps spent in each hidden state at a time": ", ".join(stays) * (len(stays) > 1),
+        }
+        return "\n".join([head, *(f"  {name}: {text}" for name, text in lines.items() if text)])
+
+
+def _times(ratio: float) -> str:
+    return "almost only here" if ratio >= 100 else f"{ratio:.1f}x"
+
+
+def distinctive_ngrams(
+    frequencies: Any, lengths: np.ndarray, inside: np.ndarray, names: np.ndarray, n_top: int
+) -> dict[str, float]:
+    """The over-represented n-grams with the most evidence, by the Poisson deviance."""
+    here, elsewhere = (frequencies.T @ (lengths * side) for side in (inside, ~inside))
+    if not here.any() or not elsewhere.any():
+        return {}
+    expected = (elsewhere + 0.5) * here.sum() / elsewhere.sum()
+    evidence = np.where(here > expected, xlogy(here, here / expected) - here + expected, 0)
+    best = np.argsort(-evidence, kind="stable")[:n_top]
+    return {names[k]: float(here[k] / expected[k]) for k in best if evidence[k] > 0}
+
+
+def typical_members(
+    rows: np.ndarray, centrality: np.ndarray, keys: np.ndarray, n_top: int
+) -> list[int]:
+    """The most central rows, of which no two are copies."""
+    firsts = np.sort(np.unique(keys, return_index=True)[1])
+    return rows[firsts[np.argsort(-centrality[firsts], kind="stable")[:n_top]]].tolist()
+
+
+def observed_durations(model: Model, samples: Samples, rows: np.ndarray) -> list[float]:
+    """How long the members' likeliest paths stay in each state, which their ends cut short."""
+    if not len(rows):
+        return [0.0] * model.n_states
+    stride = 1 + samples.lengths[rows].sum() // DURATION_STEPS
+    observations = model.family.read(samples[rows[::stride]])
+    path = _engine.best_paths(model, observations)[1]
+    is_entry = np.diff(path, prepend=-1) != 0
+    is_entry[observations.steps.first_steps] = True
+    entries = np.bincount(path[is_entry], minlength=model.n_states)
+    return (np.bincount(path, minlength=model.n_states) / np.maximum(entries, 1)).tolist()

@@ -25,7 +25,7 @@ class Grams:
 
     def log_likelihoods(self, weights: np.ndarray, pseudo_count: float | str) -> np.ndarray:
         """Each sequence's, under the chain of the weighted ones. Each context gets pseudo-counts
-        from the next shorter one: a fixed number or, for "Witten-Bell", one for each symbol seen."""
+        from the next shorter one: a number or, for "Witten-Bell", one for each symbol seen."""
         chances, steps = np.full(len(self.owners), 1 / self.n_symbols), weights[self.owners]
         for context, gram in self.levels:
             counts, extra = np.bincount(gram, steps), pseudo_count

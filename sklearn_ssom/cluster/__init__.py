@@ -1,4 +1,4 @@
-"""The main job: describe samples, lay them out, link the map's nodes, merge, and choose the count."""
+"""The main job: describe samples, lay them out, link the map's nodes, merge, choose the count."""
 
 from ._map import ClusterMap
 

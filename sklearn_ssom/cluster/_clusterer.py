@@ -25,8 +25,8 @@ from ._map import ClusterMap, Placement
 from .description import Counter, Description, chunks_of
 from .evidence import choose_evidence
 from .explaining import Explainer, Explanation
+from .grouping import Grouping
 from .layout import group, lay_out
-from .links import Grouping
 from .models import STATE_COUNTS, Modeller, Scorers, Tallies
 from .paths import LikelihoodPath, LinkPath
 from .realism import telling_share
@@ -260,7 +260,8 @@ class HMMClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
         models, counter = self._parameters(), self._layout_.placement_.description.counter
         self.realism_ = float(min(1, 2 - 2 * telling_share(models, labels, evidence, counter)))
         if self.n_clusters not in ("auto", self.n_clusters_):
-            message = f"X has only {self.n_clusters_} distinct kinds of sample; n_clusters is {self.n_clusters}."
+            message = f"X has only {self.n_clusters_} distinct kinds of sample"
+            message += f"; n_clusters is {self.n_clusters}."
             warnings.warn(message, ConvergenceWarning, stacklevel=4)
         elif self.n_clusters == self.max_clusters == "auto" and self.n_clusters_ == MAX_CLUSTERS:
             warnings.warn(f"X may hold more groups than the limit of {MAX_CLUSTERS}.", stacklevel=4)

@@ -13,6 +13,8 @@ from .views import Counts, Rows, Views
 
 CHUNK_STEPS = 2**18
 TIMING_STEPS = 300_000
+# Sequences consist of spells if more than this share of their steps repeat the one before.
+SPELLS = 0.65
 
 
 class Counter(Protocol):
@@ -23,6 +25,8 @@ class Counter(Protocol):
     def by_period(self, samples: Any) -> Any: ...
 
     def timing_share(self, samples: Any) -> float: ...
+
+    def repeat_share(self, samples: Any) -> float: ...
 
 
 def chunks_of(samples: Samples) -> list[slice]:
@@ -43,10 +47,11 @@ class Description:
             return sparse.vstack([count(block, *arguments) for block in blocks], format="csr")
 
         halves = [stacked(counter, half) for half in (0, 1)]
-        share = counter.timing_share(samples[: 1 + np.searchsorted(samples.bounds, TIMING_STEPS)])
+        survey = samples[: 1 + np.searchsorted(samples.bounds, TIMING_STEPS)]
         counts = Counts(halves[0] + halves[1], stacked(counter.by_period))
-        views, rows = Views.learn(counts, halves, share)
-        return cls(counter, views), rows
+        views, rows = Views.learn(counts, halves, counter.timing_share(survey))
+        are_timelines = views.timing_weight > 0.5 and counter.repeat_share(survey) > SPELLS
+        return cls(counter, views), rows._replace(are_timelines=are_timelines)
 
     def __call__(self, samples: Samples) -> np.ndarray:
         whole = self.counter(samples)

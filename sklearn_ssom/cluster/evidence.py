@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-# With fewer distinct samples than this, the repeats are the structure, and a few of each stay.
-FEW_SAMPLES, MAX_REPEATS = 20, 8
+# With fewer distinct samples than this, the repeats are the structure, and make up the number.
+FEW_SAMPLES = 20
 
 
 class Evidence(NamedTuple):
@@ -28,6 +28,6 @@ def choose_evidence(keys: np.ndarray, weights: np.ndarray, limit: int) -> Eviden
         kept = priorities > threshold
         rows, weights = rows[kept], np.maximum(weights[kept], threshold)
     elif len(rows) < FEW_SAMPLES:
-        repeats = np.minimum(copies, MAX_REPEATS)
+        repeats = np.minimum(copies, -(-FEW_SAMPLES // len(rows)))
         rows, weights = np.repeat(rows, repeats), np.repeat(weights / repeats, repeats)
     return Evidence(rows, weights / weights.mean())

@@ -73,7 +73,7 @@ class Explainer:
         return telling_share(models, chosen, self.samples, self.counter)
 
     def _best_single(self, merged: Mixture, merger: MergePath) -> tuple[Mixture, Mixture]:
-        """One source gets a thorough fit, or else several imperfect fits of it would look better."""
+        """One source gets a thorough fit, or several imperfect fits of it would look better."""
         everyone, trainer = np.ones(len(self.samples)), merger.trainer
         pieces = merger.excerpt(merged.models[0], everyone, WHOLE_SIZE)
         thorough = trainer.best_start(pieces, min(WHOLE_STARTS, 2 * self.n_starts), WHOLE_STEPS)

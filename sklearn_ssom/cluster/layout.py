@@ -3,7 +3,9 @@
 import numpy as np
 
 from ..som._vector.maps import SphericalSOM
-from .links import Grouping, clearness, link_neighbours
+from .grouping import Grouping, Linked
+from .links import clearness, link_neighbours
+from .splitting import ByVariance
 from .views import Rows
 
 SAMPLES_PER_NODE, NODE_COUNTS, NODES_PER_CLUSTER = 3, (42, 642), 4
@@ -28,5 +30,5 @@ def group(
     rows: Rows, weights: np.ndarray, som: SphericalSOM, n_levels: tuple[int, int]
 ) -> Grouping:
     links = link_neighbours(rows.unbiased, pull(weights))
-    shape = som.labels_, weights, som.prototypes_
-    return Grouping.learn(links, *shape, n_levels, clearness(rows.unscaled))
+    linked = Linked(links, som.labels_, weights, som.prototypes_, clearness(rows.unscaled))
+    return Grouping.learn(linked, n_levels, ByVariance if rows.are_timelines else None)

@@ -8,7 +8,7 @@ from scipy.special import softmax
 
 from .._formats.values import saved_as
 from ..hmm._model import Model
-from .links import match_clusters
+from .grouping import match_clusters
 from .merging import MergePath, Mixture, distinct_models
 
 N_FOLDS, REFIT_STEPS, REFIT_SIZE = 3, 3, 100_000

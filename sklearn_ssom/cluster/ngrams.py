@@ -1,4 +1,4 @@
-"""What a clusterer counts in sequences of symbols: n-grams, with marks for the start and the end."""
+"""What a clusterer counts in sequences of symbols: n-grams, with marks for start and end."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -67,3 +67,6 @@ class NGrams:
 
     def timing_share(self, sequences: Sequences) -> float:
         return timing_share(sequences.symbols, sequences)
+
+    def repeat_share(self, sequences: Sequences) -> float:
+        return float(np.count_nonzero(np.diff(sequences.symbols) == 0) / sequences.n_steps)

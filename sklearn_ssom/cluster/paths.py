@@ -9,8 +9,8 @@ from scipy.special import softmax
 
 from .._formats.values import saved_as
 from ..hmm._model import Model
+from .grouping import Grouping
 from .likelihood import Mixtures
-from .links import Grouping
 from .models import Tallies
 
 # A sample shares in the chances of a node that is this much further off than its winner, in
@@ -58,7 +58,7 @@ class LinkPath:
 
 
 def chances_by_distance(labels: np.ndarray, chances: np.ndarray, costs: np.ndarray) -> np.ndarray:
-    """Blend the chances of each sample's nearest nodes. Its winner's cluster stays the likeliest."""
+    """Blend the chances of each sample's nearest nodes. Its own cluster stays the likeliest."""
     least, own = costs.min(axis=1, keepdims=True), labels[costs.argmin(axis=1)]
     nearness = np.exp(np.maximum((least - costs) / (NEARNESS * least + 1e-30), -50))
     table, rows = nearness @ chances, np.arange(len(costs))

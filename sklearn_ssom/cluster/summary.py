@@ -35,7 +35,7 @@ class ClusterSummary:
     stability : float
         As in the clusterer's ``stability_``.
     traits : dict
-        For series: the most distinctive traits, each with its median here and in the other clusters.
+        For series: the most distinctive traits, each with its median here and elsewhere.
     example : str
         For symbols: the start of its most typical member, with runs counted.
     """

@@ -1,0 +1,126 @@
+"""Numeric series as counts of words: the nearest of some typical windows, in three views."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+from .._formats.values import saved_as
+from .._input.layout import expand_ranges
+from .._input.recordings import Recordings
+from .._kernels.counting import count_by_run
+from .._work import even_chunks
+from ..hmm.emissions.frames import carried_forward
+
+N_WORDS, N_WINDOWS, N_LLOYD_STEPS = 128, 6000, 6
+# Each view's frames, the steps between them, which it also averages, and whether it keeps the level.
+VIEWS = ((4, 1, True), (8, 1, False), (8, 4, False))
+# A shape is scaled by its size plus this share of the usual size, so that noise stays small.
+SOFTNESS = 0.1
+# With more channels, windows are taken from the leading principal components.
+MAX_CHANNELS = 32
+
+
+@saved_as("words")
+@dataclass(frozen=True, eq=False)
+class Words:
+    low: np.ndarray  # each channel is clipped to this and ``high``,
+    high: np.ndarray
+    centre: np.ndarray  # and then standardised
+    turn: np.ndarray
+    sizes: list[float]  # for each view, the usual size of a shape
+    codebooks: list[np.ndarray]
+
+    @classmethod
+    def learn(cls, recordings: Recordings) -> Self:
+        rng = np.random.default_rng(0)
+        recordings = recordings.excerpt(50 * N_WINDOWS, 2000, rng)
+        frames = carried_forward(recordings, np.zeros(recordings.n_channels))
+        least, most = np.quantile(frames[:: 1 + len(frames) // 50_000], [0.01, 0.99], axis=0)
+        margin = np.where(most > least, (most - least) / 2, np.inf)
+        low, high = least - margin, most + margin
+        frames = np.clip(frames, low, high)
+        centre, spread = frames.mean(axis=0), frames.std(axis=0)
+        turn = np.diag(1 / np.where(spread > 1e-12 * abs(centre), spread, np.inf))
+        if len(turn) > MAX_CHANNELS:
+            standard = (frames - centre) @ turn
+            turn = turn @ np.linalg.eigh(standard.T @ standard)[1][:, -MAX_CHANNELS:]
+
+        words = cls(low, high, centre, turn, [], [])
+        steps = rng.integers(len(frames), size=N_WINDOWS)
+        for view, (sources, places) in enumerate(words._sources(recordings)):
+            windows = _windows(sources, places[steps], view)
+            words.sizes.append(float(np.median(np.linalg.norm(windows, axis=1))))
+            words.codebooks.append(_codebook(words._scaled(windows, view), rng))
+        return words
+
+    @property
+    def n_features(self) -> int:
+        return N_WORDS * len(VIEWS)
+
+    def _sources(self, recordings: Recordings) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """For each view: the frames, with each recording's first repeated before it, and the place
+        of each step among them."""
+        frames = np.clip(carried_forward(recordings, self.centre), self.low, self.high)
+        frames = ((frames - self.centre) @ self.turn).astype(np.float32)
+        firsts, lengths = recordings.first_steps, recordings.lengths[recordings.lengths > 0]
+        reach = max(width * stride for width, stride, _ in VIEWS)
+        repeats = np.ones(len(frames), dtype=np.int64)
+        repeats[firsts] += reach
+        padded = np.repeat(frames, repeats, axis=0)
+        places = expand_ranges(firsts + reach * np.arange(1, len(firsts) + 1), lengths)
+        for _, stride, _ in VIEWS:
+            yield sum(np.roll(padded, lag, axis=0) for lag in range(stride)) / stride, places
+
+    def _scaled(self, windows: np.ndarray, view: int) -> np.ndarray:
+        if not VIEWS[view][2]:
+            sizes = np.sqrt(np.einsum("ij,ij->i", windows, windows))
+            windows /= (sizes + SOFTNESS * self.sizes[view] + 1e-6)[:, None]
+        return windows
+
+    def codes(self, recordings: Recordings) -> np.ndarray:
+        """The word of each step (columns) in each view, or -1 where nothing is observed."""
+        codes = np.empty((len(VIEWS), recordings.n_steps), np.int32)
+        for view, (sources, places) in enumerate(self._sources(recordings)):
+            for block in even_chunks(len(places), 1024):
+                windows = self._scaled(_windows(sources, places[block], view), view)
+                codes[view, block] = _nearest(windows, self.codebooks[view])
+        if recordings.has_gaps:
+            codes[:, np.isnan(recordings.frames).all(axis=1)] = -1
+        return codes
+
+    def __call__(self, recordings: Recordings) -> Any:
+        return count_words(self.codes(recordings), recordings.bounds)
+
+
+def count_words(codes: np.ndarray, bounds: np.ndarray, n_codes: int = N_WORDS) -> Any:
+    """Sparse rows with each view's counts in turn."""
+    shape = len(bounds) - 1, n_codes
+    views = (count_by_run(np.ascontiguousarray(row, np.int32), bounds, n_codes) for row in codes)
+    return sparse.hstack([sparse.csr_matrix(rows, shape) for rows in views], format="csr")
+
+
+def _windows(frames: np.ndarray, places: np.ndarray, view: int) -> np.ndarray:
+    width, stride, keeps_level = VIEWS[view]
+    windows = frames.take(places - stride * np.arange(width)[:, None], axis=0)
+    if not keeps_level:
+        windows -= windows.mean(axis=0)
+    return windows.swapaxes(0, 1).reshape(len(places), -1)
+
+
+def _nearest(windows: np.ndarray, codebook: np.ndarray) -> np.ndarray:
+    fits = windows @ codebook.T
+    fits -= np.einsum("ij,ij->i", codebook, codebook) / 2
+    return fits.argmax(axis=1)
+
+
+def _codebook(windows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    codebook = windows[rng.choice(len(windows), N_WORDS, replace=False)]
+    for _ in range(N_LLOYD_STEPS):
+        entries = np.ones(len(windows), np.float32), _nearest(windows, codebook)
+        members = sparse.csc_array((*entries, np.arange(len(windows) + 1)), (N_WORDS, len(windows)))
+        sizes = members.sum(axis=1)[:, None]
+        codebook = np.where(sizes > 0, members @ windows / np.maximum(sizes, 1), codebook)
+    return codebook

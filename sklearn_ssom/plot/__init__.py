@@ -1,5 +1,9 @@
-"""The globe, on plotly, and static figures, on matplotlib. Both need the ``plot`` extra."""
+"""The globe, the report (plotly) and static figures (matplotlib). They need the ``plot`` extra."""
 
+from ._follows import DirectlyFollowsDisplay
+from ._recordings import RecordingDisplay, SeriesClusterDisplay
+from ._report import write_report
+from ._sequences import SequenceIndexDisplay, StateDistributionDisplay
 from ._globe import plot_globe
 from ._hierarchy import HierarchyDisplay, SegmentationDisplay
 from ._hmm import HMMDisplay, StatePathDisplay
@@ -22,4 +26,10 @@ __all__ = [
     "SegmentationDisplay",
     "StatePathDisplay",
     "plot_globe",
+    "write_report",
+    "DirectlyFollowsDisplay",
+    "RecordingDisplay",
+    "SeriesClusterDisplay",
+    "SequenceIndexDisplay",
+    "StateDistributionDisplay",
 ]

@@ -70,13 +70,17 @@ class SphereCanvas(Canvas):
     def project(self, points: np.ndarray) -> np.ndarray:
         return self._flatten(points @ self.turn.T)
 
+    def unproject(self, places: np.ndarray) -> np.ndarray:
+        """The point on the sphere at each place. Those outside the outline repeat its rim."""
+        u, v = np.moveaxis(places / self.semi_axes, -1, 0)
+        excess = np.maximum(np.hypot(u, v), 1)
+        return self._unflatten(u / excess, v / excess) @ self.turn
+
     @functools.cached_property
     def _pixels(self) -> np.ndarray:
-        """Each pixel's point on the sphere. Those outside the outline repeat its rim."""
         counts = (PIXEL_ROWS * self.semi_axes / self.semi_axes[1]).astype(int)
-        u, v = np.meshgrid(*((np.arange(n) + 0.5) * 2 / n - 1 for n in counts))
-        excess = np.maximum(np.hypot(u, v), 1)
-        return self._unflatten(u / excess, v / excess).reshape(-1, 3) @ self.turn
+        shares = np.meshgrid(*((np.arange(n) + 0.5) * 2 / n - 1 for n in counts))
+        return self.unproject(np.stack(shares, axis=-1).reshape(-1, 2) * self.semi_axes)
 
     @functools.cached_property
     def _interpolation(self) -> tuple[Mesh, Any]:
@@ -112,12 +116,13 @@ class SphereCanvas(Canvas):
         starts = unit(self.grid.coordinates[sides[faces, which]].sum(axis=1))
         ends = unit(self.grid.coordinates[self.grid.faces[faces]].sum(axis=1))
         shares = np.append(np.linspace(0, 1, 2 + int(30 * self.grid.spacing)), np.nan)[:, None]
-        return self._line(unit(starts[:, None] + shares * (ends - starts)[:, None]).reshape(-1, 3))
+        return self.line(unit(starts[:, None] + shares * (ends - starts)[:, None]).reshape(-1, 3))
 
     def path(self, stops: np.ndarray) -> np.ndarray:
-        return self._line(great_circle_path(stops, 0.02))
+        return self.line(great_circle_path(stops, 0.02))
 
-    def _line(self, points: np.ndarray) -> np.ndarray:
+    def line(self, points: np.ndarray) -> np.ndarray:
+        """A line on the sphere in the picture, broken at the seam."""
         x, y, _ = (points @ self.turn.T).T
         # Neighbouring points on two sides of the seam, which is the meridian at the back.
         crossings = (y[:-1] * y[1:] < 0) & (x[:-1] * abs(y[1:]) + x[1:] * abs(y[:-1]) < 0)

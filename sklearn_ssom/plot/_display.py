@@ -1,5 +1,6 @@
 """What the static figures share: axes, legends, colour bars, and text that stays text."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from typing import Any, Self
@@ -8,6 +9,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from .._parameters import integer
+from ._models import last_step
 from ._style import category_color, describe_model, load, shorten
 
 MAX_TICKS = 40
@@ -27,7 +29,6 @@ class Display(ABC):
             raise TypeError(f"ax must be one matplotlib Axes; got {type(ax).__name__}.")
         self.figure_, self.ax_ = ax.figure, ax
         self._draw(ax)
-        _add_missing_glyphs(self.figure_)
         return self
 
     def _size(self) -> tuple[float, float]:
@@ -47,6 +48,18 @@ class Display(ABC):
         self.ax_ = self.axes_[0]
         return self.axes_
 
+    def _wrapped_panels(self, ax: Any, n_panels: int) -> np.ndarray:
+        """Replace ``ax`` by this many axes, in the rows and columns of ``grid_shape``."""
+        for spare in self._panels(ax, *grid_shape(n_panels))[n_panels:]:
+            spare.remove()
+        self.axes_ = self.axes_[:n_panels]
+        return self.axes_
+
+
+def grid_shape(n_panels: int) -> tuple[int, int]:
+    n_rows = math.isqrt(n_panels)
+    return n_rows, math.ceil(n_panels / n_rows)
+
 
 def literal(value: Any, limit: int = 40) -> str:
     """Users' text as matplotlib shows it literally; dollar signs would start mathematics."""
@@ -58,6 +71,12 @@ def require(model: Any, *kinds: type) -> None:
         names = " or ".join(kind.__name__ for kind in kinds)
         raise TypeError(f"This figure needs a fitted {names}; got {describe_model(model)}")
     check_is_fitted(model)
+
+
+def fitted_step(estimator: Any, *kinds: type) -> Any:
+    """The estimator itself, or the one at the end of a Pipeline or inside a FrozenEstimator."""
+    require(model := last_step(estimator), *kinds)
+    return model
 
 
 def check_index(name: str, index: Any, count: int) -> None:
@@ -93,19 +112,3 @@ def name_ticks(axis: Any, names: Sequence[Any], limit: int = 20) -> None:
     axis.set_ticks(places, labels, rotation=90 if crowded and max(map(len, labels)) > 1 else 0)
     if len(labels) > MAX_TICKS // 2:
         axis.set_tick_params(labelsize="small")
-
-
-def _add_missing_glyphs(figure: Any) -> None:
-    """Let text in a script that the default font lacks fall back on installed fonts."""
-    fonts = load("matplotlib.font_manager")
-    texts = [t for t in figure.findobj(load("matplotlib.text").Text) if not t.get_text().isascii()]
-    missing = {ord(letter) for text in texts for letter in text.get_text()} - {ord("\n")}
-    missing -= fonts.get_font(fonts.findfont(fonts.FontProperties())).get_charmap().keys()
-    families = []
-    for entry in sorted(fonts.fontManager.ttflist, key=lambda e: ("Sans" not in e.name, e.name)):
-        if missing and entry.weight == 400 and not entry.name.startswith("Last Resort"):
-            found = missing & fonts.get_font(entry.fname).get_charmap().keys()
-            families += [entry.name] * bool(found)
-            missing -= found
-    for text in texts if families else []:
-        text.set_fontfamily(list(dict.fromkeys(text.get_fontfamily() + families)))

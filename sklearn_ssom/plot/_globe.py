@@ -1,6 +1,5 @@
 """The interactive globe."""
 
-import html
 from typing import Any
 
 import numpy as np
@@ -17,14 +16,29 @@ from ._style import (
     RELIEF_COLORS,
     category_color,
     load,
-    shorten,
+)
+from ._territories import broken_line, central_rows, cut_territories, territory_colors
+from ._traces import (
+    LIFT,
+    commonest_codes,
+    even_scale,
+    globe_scene,
+    line_trace,
+    marker_size,
+    markup,
+    mesh_trace,
+    names_trace,
+    territory_traces,
+    drawing_order,
+    xyz,
 )
 
 # Hover text is cut to this many bytes of HTML in all.
 TEXT_BUDGET = 4_000_000
 MARKER_SYMBOLS = ("circle", "diamond", "square", "cross")
-LIGHTING = {"ambient": 0.76, "diffuse": 0.27, "specular": 0.04, "roughness": 0.8, "fresnel": 0.05}
-LIGHT_POSITION = {"x": -300, "y": 500, "z": -1000}
+MAX_MARKS = 200  # arrows, or changes of group, on a path
+# Colour bars lie under the globe, where they cover nothing at any width.
+BAR = {"orientation": "h", "y": 0, "yanchor": "top", "thickness": 10, "outlinewidth": 0}
 
 
 def plot_globe(
@@ -52,7 +66,8 @@ def plot_globe(
     names : array-like of shape (n_samples,), default=None
         Shown on hovering, and printed if there are few. By default a pandas index, or the row.
     path : bool, default=False
-        Join the samples, in order, along the surface.
+        Join the samples, in order, along the surface. Arrows give the direction, and marks the
+        start, the end and each change of the model's group.
     features : list of str or int, default=None
         Features or n-grams for the colour menu; by default the six that vary most.
     kind : str, default=None
@@ -68,106 +83,103 @@ def plot_globe(
     figure : plotly.graph_objects.Figure
         It shows itself in Jupyter; ``write_html`` gives one file that needs no network.
     """
-    graph_objects = load("plotly.graph_objects")
+    load("plotly.graph_objects")
+    from ._globe_figure import GlobeFigure
+
     number(1, 10).check("height", height)
     integer(1).check("max_samples", max_samples)
     scene = Scene(model)
     if not isinstance(scene.grid, GeodesicGrid):
         raise ValueError("plot_globe needs a spherical map; draw a planar one with MapDisplay.")
-    layers = {name: compute() for name, compute in scene.layers(features).items()}
     first = f"U-matrix ({kind or scene.som._distance_kinds[0]})"
-    relief = Relief(scene.grid, layers.get(first) or scene.u_matrix(kind), height)
-    traces, buttons = _surfaces(scene, relief, {first: layers[first]} | layers)
+    layers = {first: scene.u_matrix(kind)} | scene.layers(features)
+    relief, samples = Relief(scene.grid, layers[first], height), scene.samples(X, labels, names)
 
-    layout = _layout(buttons, height, _best_view(scene), title)
-    if (samples := scene.samples(X, labels, names)) is not None:
-        rows = _thin(samples, max_samples)
-        traces += _markers(samples, rows, relief.stand(samples.positions[rows], 0.012))
-        if samples.names is not None and len(rows) <= MAX_PRINTED_NAMES:
-            # High enough that the curve of the surface does not swallow their ends.
-            texts = {"text": [_text(samples.names[row], 24) for row in rows], "hoverinfo": "skip"}
-            places = _xyz(relief.stand(samples.positions[rows], 0.14))
-            traces.append({"type": "scatter3d", "mode": "text", "name": "names"} | texts | places)
+    summaries = _node_summaries(scene, samples)
+    traces = [_surface(relief, layers[first], summaries)]
+    if scene.groups is not None:
+        traces += _territories(scene.groups, relief, summaries, is_neutral=labels is not None)
+    buttons = [_button(name, layer, relief, traces) for name, layer in layers.items()]
+    n_features = sum(name.startswith("feature ") for name in layers)
+    notes = [f"The menu has {some}"] if (some := scene.features_left_out(n_features)) else []
+
+    if samples is not None:
+        rows = np.sort(drawing_order(len(samples.positions), samples.labels)[:max_samples])
+        traces += _markers(samples, rows, relief.stand(samples.positions[rows], LIFT))
         if path:
-            points = great_circle_path(samples.positions[rows], scene.grid.spacing / 4)
-            line = {"color": "#333333", "width": 3}
-            trace = {"type": "scatter3d", "mode": "lines", "name": "path", "hoverinfo": "skip"}
-            traces.append(trace | _xyz(relief.stand(points, 0.012)) | {"line": line})
+            traces += _path(samples, rows, relief)
         if len(rows) < len(samples.positions):
-            note = f"Showing {len(rows):,} of {len(samples.positions):,} samples"
-            layout["annotations"] = [{"text": note, "x": 0.5, "y": 0, "showarrow": False}]
-    return graph_objects.Figure(traces, layout)
+            notes.insert(0, f"Showing {len(rows):,} of {len(samples.positions):,} samples")
+    if sum("colorbar" in trace.get("marker", ()) for trace in traces):
+        traces[0]["colorbar"] |= {"x": 0.25, "len": 0.5}
+    return GlobeFigure(traces, _layout(globe_scene(scene, height), buttons, title, notes))
 
 
-def _text(value: Any, limit: int = 60) -> str:
-    """Users' text as plotly's markup shows it literally; a dollar sign would start TeX."""
-    return html.escape(shorten(value, limit), quote=False).replace("$", "&#36;")
+def _node_summaries(scene: Scene, samples: Samples | None) -> tuple[np.ndarray, np.ndarray]:
+    """Hover text for each node: what it is, and what sets it or its cluster apart."""
+    groups, hits = scene.groups, scene.som.hits_
+    facts = np.array([f"node {k}, won {won:,.0f} samples" for k, won in enumerate(hits)], object)
+    if groups is not None:
+        facts += _hover_lines(groups)
+    if groups is not None and hasattr(scene.model, "models_"):
+        traits = np.full(scene.model.n_clusters_, "", dtype=object)
+        for summary in [] if samples is None else scene.model.describe(samples.X, 3):
+            lines = [f"<br>{markup(text)} ({x:.1f}x)" for text, x in summary.ngrams.items()]
+            traits[summary.cluster] = "".join(lines)
+        return facts, traits[groups.values]
+    names, values = scene.features
+    spreads = values.std(axis=0)
+    standout = ((values - values.mean(axis=0)) / np.where(spreads > 0, spreads, 1)).argmax(axis=1)
+    return facts, np.array([f"<br>high in {markup(names[k], 30)}" for k in standout], object)
 
 
-def _xyz(points: np.ndarray) -> dict[str, Any]:
-    return dict(zip("xyz", np.ascontiguousarray(points.T, dtype=np.float32), strict=True))
+def _hover_template(layer: Layer) -> str:
+    """The value that the colour shows; only where that is no feature, what stands out."""
+    value = f"{markup(layer.title)}: %{{intensity:.5~g}}<br>"
+    is_feature = layer.is_smooth and layer.edge_values is None
+    return f"{value}%{{text}}{'' if is_feature else '%{customdata}'}<extra></extra>"
 
 
-def _surfaces(
-    scene: Scene, relief: Relief, layers: dict[str, Layer]
-) -> tuple[list[Any], list[Any]]:
-    """A mesh for quantities, one for the model's groups if it has any, and the menu's buttons."""
-    mesh = {"type": "mesh3d", "flatshading": False, "lighting": LIGHTING, "hoverinfo": "text"}
-    mesh["lightposition"] = LIGHT_POSITION
-    mesh |= _xyz(relief.vertices) | dict(zip("ijk", relief.triangles.T.copy(), strict=True))
-    bar = {"len": 0.55, "thickness": 14, "x": 0.01, "y": 0.45, "outlinewidth": 0}
-    first, groups = next(iter(layers.values())), scene.groups
-    traces: list[Any] = [
-        mesh
-        | {
-            "name": "surface",
-            "intensity": relief.vertex_values(first).astype(np.float32),
-            "colorscale": _even_scale(RELIEF_COLORS),
-            "colorbar": bar | {"title": {"text": _text(first.title), "side": "right"}},
-            "text": _node_summaries(scene)[scene.grid.nearest(relief.directions)],
-        }
-    ]
-    if groups is not None and groups.categories is not None:
-        names, codes = (
-            [_text(name, 20) for name in groups.categories],
-            relief.triangle_categories(groups),
-        )
-        bands = [(k + side) / len(names) for k in range(len(names)) for side in (0, 1)]
-        traces.append(
-            mesh
-            | {
-                "name": groups.title,
-                "visible": False,
-                "intensitymode": "cell",
-                "intensity": codes.astype(np.float32),
-                "cmin": -0.5,
-                "cmax": len(names) - 0.5,
-                "colorscale": [
-                    [stop, category_color(k // 2, 0.55)] for k, stop in enumerate(bands)
-                ],
-                "colorbar": bar | {"tickvals": list(range(len(names))), "ticktext": names},
-                "text": np.array(names, dtype=object)[codes],
-            }
-        )
+def _surface(relief: Relief, layer: Layer, summaries: Any) -> dict[str, Any]:
+    facts, traits = (lines[relief.grid.nearest(relief.directions)] for lines in summaries)
+    title = {"text": markup(layer.title), "side": "bottom"}
+    return mesh_trace(relief.vertices, relief.triangles) | {
+        "name": "surface",
+        "intensity": relief.vertex_values(layer).astype(np.float32),
+        "colorscale": even_scale(RELIEF_COLORS),
+        "colorbar": BAR | {"len": 0.7, "title": title},
+        "text": facts,
+        "customdata": traits,
+        "hovertemplate": _hover_template(layer),
+    }
 
-    # A button deals each of its lists out to the meshes in turn; the hidden one ignores its share.
-    buttons = []
-    for name, layer in layers.items():
-        is_quantity = layer.categories is None
-        changes: dict[str, list[Any]] = {"visible": [is_quantity, not is_quantity]}
-        if is_quantity:
-            changes["intensity"] = [_rounded(_vertex_colors(relief, layer))]
-        else:
-            changes["intensity"] = [relief.triangle_categories(layer).tolist()]
-        changes["colorbar.title.text"] = [_text(layer.title) if is_quantity else ""]
-        buttons.append(
-            {
-                "label": _text(name, 40),
-                "method": "restyle",
-                "args": [changes, list(range(len(traces)))],
-            }
-        )
-    return traces, buttons
+
+def _territories(groups: Layer, relief: Relief, summaries: Any, is_neutral: bool) -> list[Any]:
+    """The areas of the model's groups, their borders and their names; all hidden at first."""
+    names, territories = groups.categories or [], cut_territories(relief, groups)
+    areas, borders = territory_traces(territories, territory_colors(len(names), is_neutral))
+    central = central_rows(relief.grid.coordinates, groups.values)
+    hover = np.array([markup(name) for name in names], dtype=object)
+    hover[list(central)] += summaries[1][list(central.values())] * (groups.title == "clusters")
+    areas |= {"name": groups.title, "text": hover[territories.codes], "hoverinfo": "text"}
+    places = relief.stand(relief.grid.coordinates[list(central.values())], LIFT)
+    texts = names_trace([names[code] for code in central], places, "regions")
+    return [trace | {"visible": False} for trace in (areas, borders, texts)]
+
+
+def _button(name: str, layer: Layer, relief: Relief, traces: list[Any]) -> dict[str, Any]:
+    """An entry of the menu. It recolours the surface, or shows the territories in its place."""
+    is_quantity, n_traces = layer.categories is None, len(traces)
+    changes: dict[str, list[Any]] = {"visible": [is_quantity] + [not is_quantity] * (n_traces - 1)}
+    if is_quantity:
+        changes["intensity"] = [_rounded(_vertex_colors(relief, layer)), *[None] * (n_traces - 1)]
+        changes["colorbar.title.text"] = [markup(layer.title)]
+        changes["hovertemplate"] = [_hover_template(layer)]
+    else:
+        # The other entries reach the areas too, and wipe these.
+        changes["intensity"] = [None, traces[1]["intensity"].tolist(), None, None]
+        changes["hovertemplate"] = ["%{text}<extra></extra>"]
+    return {"label": markup(name, 40), "method": "restyle", "args": [changes, [*range(n_traces)]]}
 
 
 def _vertex_colors(relief: Relief, layer: Layer) -> np.ndarray:
@@ -181,136 +193,126 @@ def _rounded(values: np.ndarray) -> list[float]:
     return values.astype(float).round(3 - int(np.log10(np.ptp(values) or 1))).tolist()
 
 
-def _even_scale(colors: tuple[str, ...]) -> list[list[Any]]:
-    return [[k / (len(colors) - 1), color] for k, color in enumerate(colors)]
-
-
-def _node_summaries(scene: Scene) -> np.ndarray:
-    """Hover text for each node."""
-    groups, values = scene.groups, scene.feature_values
-    spreads = values.std(axis=0)
-    standout = ((values - values.mean(axis=0)) / np.where(spreads > 0, spreads, 1)).argmax(axis=1)
-    lines = []
-    for node, column in enumerate(standout):
-        group = (
-            f", {_text(groups.categories[groups.values[node]], 30)}"
-            if groups and groups.categories
-            else ""
-        )
-        lines.append(
-            f"node {node}{group}<br>won {scene.som.hits_[node]:,.0f} samples<br>"
-            f"high in {_text(scene.feature_names[column], 30)} ({values[node, column]:.3g})"
-        )
-    return np.array(lines, dtype=object)
-
-
-def _thin(samples: Samples, limit: int) -> np.ndarray:
-    """Rows to show, in order: each label's samples are drawn in turn, so rare ones stay."""
-    n_samples, labels = len(samples.positions), samples.labels
-    if n_samples <= limit:
-        return np.arange(n_samples)
-    rows = np.random.default_rng(0).permutation(n_samples)
-    if labels is not None and labels.categories is not None:
-        rows = rows[np.argsort(labels.values[rows], kind="stable")]
-        ranks = np.arange(n_samples) - np.searchsorted(labels.values[rows], labels.values[rows])
-        rows = rows[np.argsort(ranks, kind="stable")]
-    return np.sort(rows[:limit])
-
-
 def _markers(samples: Samples, rows: np.ndarray, points: np.ndarray) -> list[Any]:
-    """A trace for each label, so that the legend filters them."""
+    """A trace for each label, so that the legend filters them, and one for their names."""
     labels, room = samples.labels, TEXT_BUDGET // len(rows)
     names = [f"sample {row}" for row in rows.tolist()]
     if samples.names is not None:
-        names = [_text(samples.names[row], min(80, max(12, room // 4))) for row in rows.tolist()]
+        names = [markup(samples.names[row], min(80, max(12, room // 4))) for row in rows.tolist()]
     hover = np.array(names, dtype=object)
     if samples.groups is not None:
         hover += _hover_lines(samples.groups)[rows]
+    is_own = labels is not samples.groups
+    if is_own and labels and len(labels.categories or []) > MAX_LEGEND_ENTRIES:
+        hover += _hover_lines(labels)[rows]
 
-    size = float(np.interp(np.log10(len(rows)), [1, 3, 4.7], [7, 4, 1.5]))
-    marker: dict[str, Any] = {"size": size, "color": category_color(0)}
+    traces = []
+    for index, (name, chosen, style) in enumerate(_marker_groups(labels, rows)):
+        group = {"legendgroup": f"label {index}"}
+        traces.append(
+            xyz(points[chosen])
+            | group
+            | {
+                "type": "scatter3d",
+                "name": name or "samples",
+                "mode": "markers",
+                "hovertext": hover[chosen],
+                "hoverinfo": "text+name" if name and is_own else "text",
+                "hoverlabel": {"namelength": -1},
+                "showlegend": bool(name),
+                "marker": {"size": marker_size(len(rows))} | style,
+            }
+        )
+        if samples.names is not None and len(rows) <= MAX_PRINTED_NAMES:
+            texts = [samples.names[row] for row in rows[chosen]]
+            traces.append(names_trace(texts, points[chosen]) | group)
+    return traces
 
-    def trace(name: str, chosen: Any, style: dict[str, Any], in_legend: bool) -> dict[str, Any]:
-        return _xyz(points[chosen]) | {
-            "type": "scatter3d",
-            "name": name,
-            "mode": "markers",
-            "hovertext": hover[chosen],
-            "hoverinfo": "text+name" if in_legend and labels is not samples.groups else "text",
-            "hoverlabel": {"namelength": -1},
-            "showlegend": in_legend,
-            "marker": marker | style,
-        }
 
+def _marker_groups(labels: Layer | None, rows: np.ndarray) -> list[tuple[str, Any, Any]]:
+    """Each group's entry in the legend, if any, its members among ``rows``, and its style."""
     if labels is None:
-        return [trace("samples", slice(None), {}, False)]
-    values = labels.values[rows]
+        return [("", slice(None), {"color": category_color(0)})]
+    values, grey = labels.values[rows], {"color": NO_LABEL_COLOR}
     if labels.categories is None:
-        bar = {
-            "title": {"text": _text(labels.title), "side": "right"},
-            "len": 0.55,
-            "thickness": 14,
-        }
+        bar = BAR | {"x": 0.75, "len": 0.5, "title": {"text": markup(labels.title), "side": "bottom"}}
         known = ~np.isnan(values)
         style = {"color": values[known], "colorscale": "Plasma", "colorbar": bar}
-        blank = trace(NO_LABEL, ~known, {"color": NO_LABEL_COLOR}, True)
-        return [trace("samples", known, style, False), *[blank] * (not known.all())]
-    if len(labels.categories) > MAX_LEGEND_ENTRIES:
-        hover += _hover_lines(labels)[rows] if labels is not samples.groups else ""
-        style = {"color": values % len(CATEGORY_COLORS), "colorscale": _even_scale(CATEGORY_COLORS)}
-        return [trace("samples", slice(None), style, False)]
-    return [
-        trace(
-            _text(labels.categories[code], 40),
-            values == code,
-            {"color": category_color(code), "symbol": MARKER_SYMBOLS[code // len(CATEGORY_COLORS)]},
-            True,
-        )
-        for code in np.unique(values).tolist()
-    ]
+        return [("", known, style), *[(NO_LABEL, ~known, grey)] * (not known.all())]
+    listed = commonest_codes(values, MAX_LEGEND_ENTRIES)
+    groups = []
+    for place, code in enumerate(listed.tolist()):
+        index = code if len(labels.categories) <= MAX_LEGEND_ENTRIES else place
+        symbol = MARKER_SYMBOLS[index // len(CATEGORY_COLORS)]
+        style = {"color": category_color(index), "symbol": symbol}
+        groups.append((markup(labels.categories[code], 40), values == code, style))
+    if (rest := ~np.isin(values, listed)).any():
+        groups.insert(0, (f"{len(np.unique(values[rest])):,} rarer labels", rest, grey))
+    return groups
 
 
 def _hover_lines(layer: Layer) -> np.ndarray:
-    return np.array([f"<br>{_text(name, 30)}" for name in layer.categories or []], object)[
-        layer.values
+    lines = [f"<br>{markup(name, 30)}" for name in layer.categories or []]
+    return np.array(lines, object)[layer.values]
+
+
+def _path(samples: Samples, rows: np.ndarray, relief: Relief) -> list[Any]:
+    """The line through the samples, with its arrows, its ends and its changes of group."""
+    line = great_circle_path(samples.positions[rows], relief.grid.spacing / 4)
+    traces = [
+        line_trace("path", relief.stand(line, LIFT), "#333333", 3) | {"showlegend": True},
+        line_trace("direction", _arrowheads(line, relief), "#333333", 4),
     ]
+    traces = [trace | {"legendgroup": "path"} for trace in traces]
+    marks = {"start": ([0], "circle-open"), "end": ([len(samples.positions) - 1], "square-open")}
+    if samples.groups is not None:
+        changes = 1 + np.flatnonzero(np.diff(samples.groups.values))
+        shown = changes[:: 1 + len(changes) // MAX_MARKS].tolist()
+        some = f" ({len(shown)} of {len(changes):,})" * (len(shown) < len(changes))
+        marks |= {f"change{some}": (shown, "diamond-open")} if shown else {}
+    for name, (steps, symbol) in marks.items():
+        points = relief.stand(samples.positions[steps], 4 * LIFT)
+        hover = [markup(samples.names[k]) if samples.names else f"sample {k}" for k in steps]
+        marker = {"symbol": symbol, "size": 12 if name in ("start", "end") else 7, "color": "black"}
+        trace = {"type": "scatter3d", "mode": "markers", "name": name, "legendgroup": name}
+        traces.append(trace | xyz(points) | {"marker": marker, "hovertext": hover})
+        traces[-1]["hoverinfo"] = "text+name"
+        if name in ("start", "end"):
+            traces.append(names_trace([name], points, "regions") | {"legendgroup": name})
+    return traces
 
 
-def _best_view(scene: Scene) -> np.ndarray:
-    """The direction from which most samples, of most groups, are in plain sight."""
-    views = unit(GeodesicGrid(162).coordinates + 0.01)  # never along the camera's up
-    codes = np.zeros(scene.grid.n_nodes, int) if scene.groups is None else scene.groups.values
-    seen = np.maximum(views @ scene.grid.coordinates.T - 0.4, 0) * scene.som.hits_
-    return views[np.argmax([np.sqrt(np.bincount(codes, row)).sum() for row in seen])]
+def _arrowheads(line: np.ndarray, relief: Relief, size: float = 0.035) -> np.ndarray:
+    """A broken line of chevrons, evenly spread along a line of unit vectors."""
+    steps = np.diff(line, axis=0)
+    travelled = np.cumsum(np.linalg.norm(steps, axis=1))
+    length = travelled[-1] if len(steps) else 0
+    spacing = max(8 * size, length / MAX_MARKS)
+    at = np.searchsorted(travelled, np.arange(spacing / 2, length, spacing))
+    if not len(at):
+        return np.empty((0, 3))
+    tips, back = line[at + 1], -size * unit(steps[at])
+    aside = np.cross(tips, back) / 2
+    corners = unit(np.stack([tips + back + aside, tips, tips + back - aside], axis=1))
+    return broken_line(relief.stand(corners.reshape(-1, 3), LIFT).reshape(-1, 3, 3))
 
 
 def _layout(
-    buttons: list[Any], height: float, view: np.ndarray, title: str | None
+    scene: dict[str, Any], buttons: list[Any], title: str | None, notes: list[str]
 ) -> dict[str, Any]:
-    axis = {"visible": False, "showspikes": False, "range": [-height - 0.16, height + 0.16]}
+    corner = {"x": 0, "y": 1, "xanchor": "left", "yanchor": "bottom"}
+    note = {"text": "<br>".join(notes), "align": "left", "font": {"size": 11}, "showarrow": False}
     return {
         "template": "none",
         "paper_bgcolor": "#EDF1F7",
-        "title": {"text": _text(title, 200), "x": 0.5, "y": 0.98} if title else {},
-        "scene": {
-            "xaxis": axis,
-            "yaxis": axis,
-            "zaxis": axis,
-            "aspectmode": "manual",
-            "aspectratio": dict.fromkeys("xyz", 2.1),
-            "dragmode": "orbit",
-            "camera": {
-                "eye": dict(zip("xyz", (2 * view).tolist(), strict=True)),
-                "projection": {"type": "orthographic"},
-            },
-        },
-        "margin": {"l": 10, "r": 10, "t": 40, "b": 10},
+        "title": {"text": markup(title, 200), "x": 0.5, "y": 1, "pad": {"t": 34}} if title else {},
+        "scene": scene,
+        "margin": {"l": 10, "r": 10, "t": 100 if title else 64, "b": 70},
         "showlegend": True,
-        "legend": {"itemsizing": "constant", "y": 0.9},
-        "updatemenus": [
-            {"buttons": buttons, "x": 0.01, "y": 1, "xanchor": "left", "yanchor": "top"}
-        ],
-        # plotly's own button would upload the figure, with the users' data in it.
-        "modebar": {"remove": ["sendChartToCloud"]},
+        "legend": {"itemsizing": "constant", "tracegroupgap": 0},
+        "updatemenus": [{"buttons": buttons, "bgcolor": "white"} | corner],
+        "annotations": [note | corner | {"yanchor": "top"}] if notes else [],
+        # plotly's own buttons would upload the figure with the users' data, and lose the view.
+        "modebar": {"remove": ["sendChartToCloud", "resetCameraDefault3d"]},
         "uirevision": "globe",
     }

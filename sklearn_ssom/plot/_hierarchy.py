@@ -11,7 +11,8 @@ from .._parameters import integer
 from ..hmm._hierarchy.estimator import HHMMTopologyEstimator
 from ..hmm._hierarchy.model import HierarchicalHMM
 from ..hmm._hierarchy.tree import motif_text
-from ._display import Display, literal, require
+from ._display import Display, fitted_step, literal
+from ._models import last_input, rereadable
 from ._strips import StripDisplay, by_string, read_strips
 from ._style import category_color, shorten
 
@@ -50,7 +51,7 @@ class HierarchyDisplay(Display):
         Motifs show their counts in training, widest coverage first. A part that several motifs
         share stands under each.
         """
-        require(estimator, HHMMTopologyEstimator, HierarchicalHMM)
+        estimator = fitted_step(estimator, HHMMTopologyEstimator, HierarchicalHMM)
         integer(1).check("max_rows", max_rows)
         if isinstance(estimator, HHMMTopologyEstimator):
             root = {"children": estimator.tree_}
@@ -129,10 +130,11 @@ class SegmentationDisplay(StripDisplay):
         Each step shows the innermost occurrence at most ``depth`` below the root. ``names`` label
         the samples.
         """
-        require(estimator, HHMMTopologyEstimator, HierarchicalHMM)
         integer(1).check("depth", depth)
-        X = list(X) if hasattr(X, "__next__") else X
-        strips = read_strips(getattr(estimator, "model_", estimator), X, names)
+        pipeline, given = estimator, rereadable(X)
+        estimator = fitted_step(pipeline, HHMMTopologyEstimator, HierarchicalHMM)
+        X = last_input(pipeline, given)
+        strips = read_strips(getattr(estimator, "model_", estimator), X, given, names)
         codes: dict[str, int] = {}
         rows = [np.full(length, -1) for length in strips.lengths]
         starts = []

@@ -1,19 +1,59 @@
 """Static figures of a hidden Markov model, and of its states along sequences."""
 
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from ..hmm._discrete import DiscreteHMM
-from ._display import Display, name_ticks, require
+from ._display import Display, fitted_step, name_ticks
+from ._models import channel_names, flat_steps, is_gaussian, last_input, last_step, rereadable
 from ._strips import StripDisplay, by_string, read_strips
+from ._units import in_user_units
 
 MAX_SYMBOLS = 30
 MAX_PRINTED_COLUMNS = 24
 
 
+class HMMTable(NamedTuple):
+    """Numbers to print, and the shades behind them."""
+
+    values: np.ndarray
+    shades: np.ndarray
+    rows: list[str]
+    columns: list[str]
+    caption: str
+
+
+def move_table(hmm: Any) -> HMMTable:
+    states = [*map(str, range(hmm.n_states_))]
+    moves = np.vstack([hmm.startprob_, hmm.transmat_])
+    if hmm.endprob_ is not None:
+        moves = np.column_stack([moves, np.append(0, hmm.endprob_)])
+    targets = [*states, "end"][: moves.shape[1]]
+    return HMMTable(moves, moves, ["start", *states], targets, "to state")
+
+
+def emission_table(estimator: Any, limit: int) -> HMMTable:
+    """The likeliest symbols of each state, or the means of its first channels."""
+    hmm = last_step(estimator)
+    states = [*map(str, range(hmm.n_states_))]
+    if is_gaussian(hmm):
+        names, values = channel_names(hmm, hmm.means_.shape[1]), hmm.means_
+        if steps := flat_steps(estimator)[:-1]:
+            names, values = in_user_units(steps, values)
+        # Channels have units of their own, so each is shaded from its lowest mean to its highest.
+        spans = np.ptp(values, axis=0)
+        shades = (values - values.min(axis=0)) / np.where(spans > 0, spans, 1)
+        kind, shown = "channel", np.arange(min(limit, len(names)))
+    else:
+        names, values, shades = [*map(str, hmm.alphabet_)], hmm.emissionprob_, hmm.emissionprob_
+        kind, shown = "symbol", np.sort(np.argsort(-values.max(axis=0), kind="stable")[:limit])
+    caption = kind + f" ({limit} of {len(names):,})" * (len(names) > limit)
+    return HMMTable(values[:, shown], shades[:, shown], states, [names[k] for k in shown], caption)
+
+
 class HMMDisplay(Display):
-    """An HMM's start, transition, end and emission probabilities, as two tables of colours.
+    """An HMM's start, transition and end probabilities beside what its states emit, as tables.
 
     Attributes
     ----------
@@ -22,56 +62,62 @@ class HMMDisplay(Display):
     images_ : list of two AxesImage
     """
 
-    def __init__(self, model: DiscreteHMM) -> None:
-        self.moves = np.vstack([model.startprob_, model.transmat_])
-        self.targets = [*map(str, range(model.n_states_))]
-        if model.endprob_ is not None:
-            self.moves = np.column_stack([self.moves, np.append(0, model.endprob_)])
-            self.targets.append("end")
-        self.n_symbols = len(model.alphabet_)
-        shown = np.sort(np.argsort(-model.emissionprob_.max(axis=0), kind="stable")[:MAX_SYMBOLS])
-        self.emissions, self.symbols = model.emissionprob_[:, shown], model.alphabet_[shown]
+    def __init__(self, model: Any) -> None:
+        self.moves, self.emissions = move_table(last_step(model)), emission_table(model, MAX_SYMBOLS)
+        self.has_means = is_gaussian(last_step(model))
 
     @classmethod
     def from_estimator(cls, estimator: Any, *, ax: Any = None) -> Self:
-        """Draw a ``DiscreteHMM``, such as one of a clusterer's ``models_``.
+        """Draw a ``DiscreteHMM`` or a ``GaussianHMM``, such as one of a clusterer's ``models_``.
 
-        Of a larger alphabet, the 30 symbols with the highest probabilities are shown.
+        Of a larger alphabet, the 30 symbols with the highest probabilities are shown. Means are
+        in the units that a Pipeline takes in.
         """
-        require(estimator, DiscreteHMM)
+        if not hasattr(last_step(estimator), "means_"):
+            fitted_step(estimator, DiscreteHMM)
         return cls(estimator).plot(ax)
 
+    def _widths(self) -> list[float]:
+        """Of the two tables, in columns; a mean needs more room than a probability."""
+        return [len(self.moves.columns), len(self.emissions.columns) * (1 + 0.5 * self.has_means)]
+
     def _size(self) -> tuple[float, float]:
-        n_columns = len(self.targets) + len(self.symbols)
-        return min(13, 3 + 0.5 * n_columns), min(7, 1.8 + 0.4 * len(self.moves))
+        return min(13, 3 + 0.5 * sum(self._widths())), min(7, 1.8 + 0.4 * len(self.moves.rows))
 
     def _draw(self, ax: Any) -> None:
-        widths = np.clip([len(self.targets), len(self.symbols)], 2, MAX_SYMBOLS)
-        left, right = self._panels(ax, 1, 2, width_ratios=widths)
-        states = [*map(str, range(len(self.emissions)))]
+        left, right = self._panels(ax, 1, 2, width_ratios=np.clip(self._widths(), 2, MAX_SYMBOLS))
         self.images_ = [
-            self._table(left, self.moves, ["start", *states], self.targets),
-            self._table(right, self.emissions, states, self.symbols),
+            self._table(left, self.moves, are_means=False),
+            self._table(right, self.emissions, self.has_means),
         ]
-        some = f" ({len(self.symbols)} of {self.n_symbols:,})" * (self.n_symbols > MAX_SYMBOLS)
-        left.set(title="Transitions", xlabel="to state", ylabel="from state")
-        right.set(title="Emissions", xlabel=f"symbol{some}", ylabel="state")
+        left.set(title="Transitions", ylabel="from state")
         # Each state keeps its row across both tables.
-        right.set(ylim=left.get_ylim() - np.array(1), frame_on=False)
-        left.set_frame_on(False)
-        for panel, image in zip(self.axes_, self.images_, strict=True):
-            panel.figure.colorbar(image, ax=panel, label="probability", pad=0.02, aspect=30)
+        right.set(title="Means" if self.has_means else "Emissions", ylabel="state")
+        right.set_ylim(left.get_ylim() - np.array(1))
 
-    def _table(self, ax: Any, values: np.ndarray, rows: Any, columns: Any) -> Any:
-        image = ax.imshow(values, cmap="Blues", vmin=0, aspect="auto", interpolation="nearest")
-        name_ticks(ax.xaxis, columns)
-        name_ticks(ax.yaxis, rows)
-        if len(self.targets) + len(self.symbols) <= MAX_PRINTED_COLUMNS:
-            for row, column in np.argwhere(values >= 0.005):
-                value = values[row, column]
-                color = "white" if value > 0.55 * values.max() else "black"
-                text = f"{value:.2f}".removeprefix("0")
-                ax.text(column, row, text, color=color, ha="center", va="center", fontsize="small")
+    def _table(self, ax: Any, table: HMMTable, are_means: bool) -> Any:
+        values, shades = table.values, table.shades
+        image = ax.imshow(shades, cmap="Blues", vmin=0, aspect="auto", interpolation="nearest")
+        bar = ax.figure.colorbar(image, ax=ax, label="probability", pad=0.02, aspect=30)
+        if are_means:
+            bar.set_label("within each channel")
+            bar.set_ticks([0, 1], labels=["lowest", "highest"])
+        name_ticks(ax.xaxis, table.columns)
+        name_ticks(ax.yaxis, table.rows)
+        ax.set(xlabel=table.caption, frame_on=False)
+        is_roomy = sum(self._widths()) <= MAX_PRINTED_COLUMNS
+        for row, column in np.argwhere(are_means | (is_roomy & (values >= 0.005))):
+            value = values[row, column]
+            ax.text(
+                column,
+                row,
+                f"{value:.4g}" if are_means else f"{value:.2f}".removeprefix("0"),
+                color="white" if shades[row, column] > 0.55 * shades.max() else "black",
+                ha="center",
+                va="center",
+                fontsize="small",
+                rotation=0 if is_roomy else 90,
+            )
         return image
 
 
@@ -99,8 +145,8 @@ class StatePathDisplay(StripDisplay):
         ``names`` label the samples, and ``algorithm`` is that of ``decode``. Short sequences
         also show their symbols.
         """
-        require(estimator, DiscreteHMM)
-        X = list(X) if hasattr(X, "__next__") else X
-        strips = read_strips(estimator, X, names)
+        pipeline, given = estimator, rereadable(X)
+        estimator, X = fitted_step(pipeline, DiscreteHMM), last_input(pipeline, given)
+        strips = read_strips(estimator, X, given, names)
         rows = by_string(estimator.decode(X, algorithm)[1])
         return cls(strips, rows, [f"state {k}" for k in range(estimator.n_states_)]).plot(ax)

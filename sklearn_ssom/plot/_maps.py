@@ -1,6 +1,5 @@
 """Static figures of a map."""
 
-import math
 from typing import Any, Self
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from .._parameters import BOOLEAN, one_of
 from ..grid import PlanarGrid
 from ._canvas import PROJECTIONS, Canvas, PlaneCanvas
-from ._display import Display, add_legend, category_style, check_index, literal, swatches
+from ._display import Display, add_legend, category_style, check_index, grid_shape, literal, swatches
 from ._relief import unit
 from ._scene import NO_LABEL, Layer, Samples, Scene
 from ._style import (
@@ -98,9 +97,9 @@ class MapDisplay(Display):
         if feature is None:
             layer = scene.layer(color, kind)
         else:
-            layer = scene.feature(*scene.columns([feature]))
+            (layer,) = scene.feature_layers([feature]).values()
         samples = scene.samples(X, labels, names)
-        canvas = _canvas(scene, projection, center)
+        canvas = canvas_of(scene, projection, center)
         return cls(canvas, layer, scene.groups if borders else None, samples, path).plot(ax)
 
     def _size(self) -> tuple[float, float]:
@@ -202,10 +201,11 @@ class ComponentPlanesDisplay(Display):
     surfaces_ : list of the artists that colour them
     """
 
-    def __init__(self, canvas: Canvas, layers: list[Layer], groups: Layer | None) -> None:
+    def __init__(self, canvas: Canvas, layers: list[Layer], groups: Layer | None, note: str = "") -> None:
         self.canvas = canvas
         self.layers = layers
         self.groups = groups
+        self.note = note
 
     @classmethod
     def from_estimator(
@@ -220,34 +220,29 @@ class ComponentPlanesDisplay(Display):
     ) -> Self:
         """Draw up to 36 ``features``, by name or position; by default the six that vary most.
 
-        The other parameters are those of :meth:`MapDisplay.from_estimator`.
+        Values are in the units that a Pipeline takes in. The other parameters are those
+        of :meth:`MapDisplay.from_estimator`.
         """
         scene = Scene(estimator)
-        columns = scene.columns(features)
-        if not 0 < len(columns) <= MAX_PLANES:
-            raise ValueError(f"features must hold 1 to {MAX_PLANES} items; got {len(columns)}.")
-        layers, groups = [*map(scene.feature, columns)], scene.groups if borders else None
-        return cls(_canvas(scene, projection, center), layers, groups).plot(ax)
-
-    def _shape(self) -> tuple[int, int]:
-        n_rows = math.isqrt(len(self.layers))
-        return n_rows, math.ceil(len(self.layers) / n_rows)
+        layers = list(scene.feature_layers(features).values())
+        if not 0 < len(layers) <= MAX_PLANES:
+            raise ValueError(f"features must hold 1 to {MAX_PLANES} items; got {len(layers)}.")
+        groups, note = scene.groups if borders else None, scene.features_left_out(len(layers))
+        return cls(canvas_of(scene, projection, center), layers, groups, note).plot(ax)
 
     def _size(self) -> tuple[float, float]:
-        (n_rows, n_columns), (width, height) = self._shape(), self.canvas.size
+        (n_rows, n_columns), (width, height) = grid_shape(len(self.layers)), self.canvas.size
         return 3.4 * n_columns, (3.4 * height / width + 0.8) * n_rows
 
     def _draw(self, ax: Any) -> None:
-        panels = self._panels(ax, *self._shape())
-        for spare in panels[len(self.layers) :]:
-            spare.remove()
-        self.axes_, self.surfaces_ = panels[: len(self.layers)], []
-        for panel, layer in zip(self.axes_, self.layers, strict=True):
+        self.surfaces_ = []
+        for panel, layer in zip(self._wrapped_panels(ax, len(self.layers)), self.layers, strict=True):
             self.surfaces_.append(_draw_surface(panel, self.canvas, layer, self.groups)[0])
             panel.set(xlabel="", ylabel="", xticks=[], yticks=[], frame_on=False)
+        self.ax_.set_title(self.note, loc="left", size="small")
 
 
-def _canvas(scene: Scene, projection: str, center: Any) -> Canvas:
+def canvas_of(scene: Scene, projection: str = "equal-area", center: Any = None) -> Canvas:
     one_of(*PROJECTIONS).check("projection", projection)
     if isinstance(scene.grid, PlanarGrid):
         return PlaneCanvas(scene.grid)

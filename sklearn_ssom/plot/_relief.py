@@ -35,11 +35,13 @@ class Mesh:
             units = layer.values[self.grid.edges].mean(axis=1)
         return self._spread @ np.concatenate([layer.values, units])
 
-    def triangle_categories(self, layer: Layer) -> np.ndarray:
-        """The category that weighs most at each triangle's corners."""
-        codes = np.unique(layer.values)
-        shares = (self.vertex_values(Layer("", 1.0 * (layer.values == code))) for code in codes)
-        return codes[np.argmax([share[self.triangles].sum(axis=1) for share in shares], axis=0)]
+    def group_shares(self, groups: Layer) -> tuple[np.ndarray, np.ndarray]:
+        """The codes that occur, and how much the nodes of each weigh at each vertex."""
+        codes = np.unique(groups.values)
+        members = 1.0 * (groups.values[:, None] == codes)
+        # Some weight from the neighbours straightens a border that zigzags between nodes.
+        members = 0.4 * members + 0.6 * (_neighbour_means(self.grid.faces) @ members)
+        return codes, self.vertex_values(Layer("", members))
 
     def weights(self, directions: np.ndarray) -> sparse.csr_array:
         """For each direction, the multiples of its triangle's corners that add up to it."""

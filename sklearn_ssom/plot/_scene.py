@@ -2,18 +2,19 @@
 
 import datetime
 import functools
-from collections.abc import Callable
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from .._input.tokens import is_blank
 from .._parameters import integer, one_of
 from ..metrics import u_matrix
 from ..som._map import BaseMap
+from ._models import flat_steps, last_input, last_step, rereadable
 from ._style import describe_model, shorten
+from ._units import Table, in_user_units, names_along
 
 N_DEFAULT_FEATURES = 6
 # Numeric labels with fractions, or with more values than this, are a quantity, not classes.
@@ -37,13 +38,14 @@ class Samples(NamedTuple):
     names: Any  # indexable, or None
     groups: Layer | None  # the model's own answer for each sample
     labels: Layer | None  # what colours each sample
+    X: Any  # as the model reads it
 
 
 class Scene:
     """A fitted map, or an estimator or pipeline that ends in one."""
 
     def __init__(self, model: Any) -> None:
-        self.steps = model[:-1] if isinstance(model, Pipeline) and len(model) > 1 else None
+        self.pipeline, self.steps = model, flat_steps(model)[:-1]
         self.model = last_step(model)
         check_is_fitted(self.model)
         self.som: Any = getattr(self.model, "som_", self.model)
@@ -61,27 +63,29 @@ class Scene:
             return [str(symbol) for symbol in self.som.alphabet_]
         if hasattr(self.model, "feature_names_in_"):
             return list(self.model.feature_names_in_)
-        if self.steps is not None and all(hasattr(s, "get_feature_names_out") for s in self.steps):
-            return list(self.steps.get_feature_names_out())
+        if (names := names_along(self.steps)[-1]) is not None:
+            return list(names)
         return [f"x{column}" for column in range(self.som.prototypes_.shape[1])]
 
     @functools.cached_property
     def feature_values(self) -> np.ndarray:
         return self.som._node_features()
 
-    def layers(self, features: Any = None) -> dict[str, Callable[[], Layer]]:
-        """The colourings on offer by name, each to be computed when it is wanted."""
-        layers: dict[str, Callable[[], Layer]] = {
-            f"U-matrix ({kind})": functools.partial(self.u_matrix, kind)
-            for kind in self.som._distance_kinds
-        }
-        if (groups := self.groups) is not None:
-            layers[groups.title] = lambda: groups
-        layers |= {name: functools.partial(self.layer, name) for name in self._plain_layers}
-        for column in self.columns(features):
-            layers[f"feature {self.feature_names[column]}"] = functools.partial(
-                self.feature, column
-            )
+    @functools.cached_property
+    def features(self) -> Table:
+        """What each node holds, in the user's own columns and units."""
+        if not self.steps or hasattr(self.som, "alphabet_"):
+            return Table(self.feature_names, self.feature_values)
+        return in_user_units(self.steps, self.feature_values)
+
+    def layers(self, features: Any = None) -> dict[str, Layer]:
+        """The colourings on offer, by name."""
+        layers = {f"U-matrix ({kind})": self.u_matrix(kind) for kind in self.som._distance_kinds}
+        if self.groups is not None:
+            layers[self.groups.title] = self.groups
+        layers |= self._plain_layers
+        for name, layer in self.feature_layers(features).items():
+            layers[f"feature {name}"] = layer
         return layers
 
     @functools.cached_property
@@ -96,13 +100,19 @@ class Scene:
         one_of("u_matrix", *layers).check(f"color, for a {type(self.model).__name__},", color)
         return self.u_matrix(kind) if color == "u_matrix" else layers[color]
 
-    def columns(self, features: Any) -> list[int]:
-        """The columns of features given by name or position; by default, those that vary most."""
+    def feature_layers(self, features: Any) -> dict[str, Layer]:
+        """Features given by name or position; by default, those that vary most."""
         if features is None:
-            spreads = self.feature_values.std(axis=0)
-            return sorted(np.argsort(-spreads, kind="stable")[:N_DEFAULT_FEATURES].tolist())
-        features = [features] if np.ndim(features) == 0 else features
-        return [feature_column(self.feature_names, feature) for feature in features]
+            # Spreads compare better as the model sees them than across the user's units.
+            same_width = self.features.values.shape == self.feature_values.shape
+            spreads = (self.feature_values if same_width else self.features.values).std(axis=0)
+            columns = np.sort(np.argsort(-spreads, kind="stable")[:N_DEFAULT_FEATURES])
+            features = [self.features.names[column] for column in columns]
+        return dict(map(self._feature, [features] if np.ndim(features) == 0 else features))
+
+    def features_left_out(self, n_shown: int) -> str:
+        n_features = len(self.features.names)
+        return f"{n_shown} of {n_features:,} features" if n_shown < n_features else ""
 
     def u_matrix(self, kind: str | None = None) -> Layer:
         kind = kind or self.som._distance_kinds[0]
@@ -110,10 +120,13 @@ class Scene:
         title = f"distance between neighbours ({kind})"
         return Layer(title, self.grid.node_means(edges), edge_values=edges, is_smooth=True)
 
-    def feature(self, column: int) -> Layer:
-        name = self.feature_names[column]
+    def _feature(self, feature: Any) -> tuple[str, Layer]:
+        names, values = self.features
+        if str(feature) not in names and str(feature) in self.feature_names:
+            names, values = self.feature_names, self.feature_values
+        name = names[column := feature_column(names, feature)]
         title = f"frequency of {shorten(name)}" if hasattr(self.som, "alphabet_") else name
-        return Layer(title, self.feature_values[:, column], is_smooth=True)
+        return name, Layer(title, values[:, column], is_smooth=True)
 
     @functools.cached_property
     def groups(self) -> Layer | None:
@@ -127,7 +140,7 @@ class Scene:
             names = [", ".join(np.array(self.feature_names)[mask]) or "none" for mask in masks]
             return Layer("causal masks", model.node_regimes_, names)
         if hasattr(model, "node_labels_"):
-            return Layer("clusters", model.node_labels_, _cluster_names(model.n_clusters_))
+            return Layer("clusters", model.node_labels_, cluster_names(model.n_clusters_))
         return None
 
     def samples(self, X: Any, labels: Any, names: Any) -> Samples | None:
@@ -136,11 +149,11 @@ class Scene:
             if labels is not None or names is not None:
                 raise ValueError("labels and names belong to samples; pass X too.")
             return None
-        given = list(X) if hasattr(X, "__next__") else X
-        X = given if self.steps is None else self.steps.transform(given)
+        given = rereadable(X)
+        X = last_input(self.pipeline, given)
         positions = (self.model if hasattr(self.model, "embed") else self.som).embed(X)
         names = sample_names(given, names, len(positions))
-        _check_count("labels", labels, len(positions))
+        check_count("labels", labels, len(positions))
         groups = self.groups
         if groups is not None:
             answers = self.model.predict(X)
@@ -149,11 +162,8 @@ class Scene:
             groups = groups._replace(
                 values=groups.values[answers] if groups.title == "causal masks" else answers
             )
-        return Samples(positions, names, groups, groups if labels is None else _label_layer(labels))
-
-
-def last_step(model: Any) -> Any:
-    return model[-1] if isinstance(model, Pipeline) else model
+        colors = groups if labels is None else label_layer(labels)
+        return Samples(positions, names, groups, colors, X)
 
 
 def feature_column(names: list[str], feature: Any) -> int:
@@ -169,11 +179,11 @@ def sample_names(X: Any, names: Any, n_samples: int) -> list[Any] | None:
     index = getattr(X, "index", None)
     if names is None and hasattr(index, "dtype") and type(index).__name__ != "RangeIndex":
         names = index
-    _check_count("names", names, n_samples)
+    check_count("names", names, n_samples)
     return None if names is None else list(names)
 
 
-def _check_count(title: str, values: Any, n_samples: int) -> None:
+def check_count(title: str, values: Any, n_samples: int) -> None:
     if values is None:
         return
     if isinstance(values, str) or not hasattr(values, "__len__"):
@@ -182,11 +192,29 @@ def _check_count(title: str, values: Any, n_samples: int) -> None:
         raise ValueError(f"X has {n_samples} samples, but {title} has {len(values)}.")
 
 
-def _cluster_names(n_clusters: int) -> list[str]:
+def cluster_names(n_clusters: int) -> list[str]:
     return [f"cluster {cluster}" for cluster in range(n_clusters)]
 
 
-def _label_layer(labels: Any) -> Layer:
+def label_layers(labels: Any, n_samples: int) -> list[Layer]:
+    """A layer for each column of a table, or for one column of labels."""
+    if labels is None:
+        return []
+    if hasattr(labels, "column_names"):  # Arrow
+        labels = labels.to_pydict()
+    elif isinstance(labels, np.ndarray) and labels.ndim == 2:
+        labels = {f"label {k}": column for k, column in enumerate(labels.T)}
+    elif hasattr(labels, "columns"):
+        labels = {name: labels[name] for name in labels.columns}
+    if not isinstance(labels, Mapping):
+        check_count("labels", labels, n_samples)
+        return [label_layer(labels)]
+    for name, column in labels.items():
+        check_count(f"labels[{name!r}]", column, n_samples)
+    return [label_layer(column)._replace(title=str(name)) for name, column in labels.items()]
+
+
+def label_layer(labels: Any, as_classes: bool = False) -> Layer:
     """Classes, in the user's own order if they have one, or else a quantity."""
     title, items = str(getattr(labels, "name", None) or "label"), _label_items(labels)
     distinct = set(items) - {None}
@@ -198,7 +226,7 @@ def _label_layer(labels: Any) -> Layer:
     if order is not None:
         classes = [item for item in order if item in distinct]
     elif all(isinstance(item, int | float | np.number) for item in distinct):
-        if len(distinct) > MAX_CLASSES or any(item % 1 for item in distinct):
+        if not as_classes and (len(distinct) > MAX_CLASSES or any(item % 1 for item in distinct)):
             return Layer(title, np.array(items, dtype=float))
         classes = sorted(distinct)
     else:

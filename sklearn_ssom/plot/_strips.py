@@ -7,6 +7,7 @@ import numpy as np
 from ._display import Display, add_legend, category_style, literal, name_ticks, swatches
 from ._scene import sample_names
 from ._style import MAX_LEGEND_ENTRIES
+from ._tokens import read_tokens
 
 MAX_STRIPS = 1000
 MAX_COLUMNS = 4000
@@ -21,23 +22,23 @@ class Strips(NamedTuple):
     lengths: np.ndarray
 
 
-def read_strips(model: Any, X: Any, names: Any) -> Strips:
-    """One strip for each sequence of ``X``, as the model reads it."""
-    sequences = model._read(X)
-    lengths = np.diff(sequences.string_starts)
+def read_strips(model: Any, X: Any, given: Any, names: Any) -> Strips:
+    """One strip for each sequence of ``X``, as the model reads it; ``given`` may name them."""
+    tokens = read_tokens(model, X)
+    lengths = tokens.lengths
     if not 0 < len(lengths) <= MAX_STRIPS or not lengths.any():
         raise ValueError(
             f"X holds {np.count_nonzero(lengths):,} sequences; pass 1 to {MAX_STRIPS:,} of them."
         )
-    names = sample_names(X, names, len(sequences)) or range(len(sequences))
-    words = [*map(str, model.alphabet_), "?", "?"]  # then the codes for missing and unseen
+    names = sample_names(given, names, tokens.n_samples) or range(tokens.n_samples)
+    words = tokens.words
     symbols = None
     if len(lengths) <= MAX_PRINTED_STRIPS and lengths.max() <= MAX_LETTERS:
-        parts = np.split(sequences.symbols, sequences.string_starts[1:-1])
+        parts = np.split(tokens.codes, tokens.starts[1:-1])
         symbols = [[words[code] for code in part] for part in parts]
         if lengths.max() * max(len(word) for row in symbols for word in row) > MAX_LETTERS:
             symbols = None
-    return Strips([str(names[owner]) for owner in sequences.string_owners], symbols, lengths)
+    return Strips([str(names[owner]) for owner in tokens.owners], symbols, lengths)
 
 
 def by_string(answers: Any) -> list[np.ndarray]:

@@ -1,0 +1,132 @@
+"""Gathering the report's data, and writing it into the page."""
+
+import base64
+import html
+import json
+import os
+from pathlib import Path
+from string import Template
+from typing import Any
+
+import numpy as np
+
+from ..._parameters import integer
+from .._models import fitted_clusterer, rereadable, stability, sureness
+from .._scene import NO_LABEL, Layer, Samples, Scene, label_layers
+from .._style import CATEGORY_COLORS, NO_LABEL_COLOR, load, shorten
+from .._traces import web_file
+from .atlas import Atlas
+from .contents import Contents, contents_of
+from .count import count_figure, count_verdict, default_counts
+
+
+def write_report(
+    model: Any,
+    X: Any,
+    path: str | os.PathLike[str],
+    labels: Any = None,
+    names: Any = None,
+    *,
+    counts: Any = None,
+    title: str = "Clusters",
+) -> Path:
+    """Write one HTML file, which needs no network, for exploring a clusterer's groups.
+
+    The file holds the names, the labels and the samples themselves; see :doc:`/report`.
+
+    Parameters
+    ----------
+    model : fitted SequenceClusterer, SeriesClusterer or SOMClusterer, or a Pipeline that ends in one
+    X : samples
+    path : str or path
+    labels : array-like of shape (n_samples,), table or dict of such columns, default=None
+        What you know of the samples, in the order of ``X``. Each column can colour them, and
+        each card gives its cluster's make-up by it.
+    names : array-like of shape (n_samples,), default=None
+        What to search by. By default a pandas index, or the row.
+    counts : list of int, default=None
+        The numbers of clusters to step through, besides the model's own. By default the six
+        nearest to it, and the one with the lowest criterion.
+    title : str, default="Clusters"
+
+    Returns
+    -------
+    path : pathlib.Path
+    """
+    plotly_script = load("plotly.offline").get_plotlyjs()
+    clusterer, path = fitted_clusterer(model), Path(path)
+    counts = default_counts(clusterer) if counts is None else list(counts)
+    for count in counts:
+        integer(1, len(clusterer.criterion_)).check("each of counts", count)
+    if X is None:
+        raise TypeError("X is None; pass the samples that the report is to show.")
+    scene, X = Scene(model), rereadable(X)
+    samples = scene.samples(X, None, names)
+    assert samples is not None
+    layers = label_layers(labels, len(samples.positions))
+    atlas, contents = Atlas(scene, samples), contents_of(model, X, samples.X)
+
+    counts = sorted({*map(int, counts), clusterer.n_clusters_})
+    cuts = (clusterer if k == clusterer.n_clusters_ else clusterer.cut(k) for k in counts)
+    # A cut can leave a cluster empty, and so repeat another count.
+    levels = {cut.n_clusters_: _level(cut, samples, atlas, contents) for cut in cuts}
+    report = {
+        "names": None if samples.names is None else [*map(str, samples.names)],
+        "labels": [*map(_column, layers)],
+        "colors": CATEGORY_COLORS,
+        "noLabel": {"name": NO_LABEL, "color": NO_LABEL_COLOR},
+        "contents": contents.for_page(),
+        "levels": list(levels.values()),
+        "chosen": list(levels).index(clusterer.n_clusters_),
+        "verdict": count_verdict(clusterer),
+        "countFigure": count_figure(clusterer),
+    } | atlas.for_page()
+    # Within a script element, only "<" could end the data or start a comment.
+    data = json.dumps(report, default=_encode, separators=(",", ":"), allow_nan=False)
+    page = Template(web_file("report.html")).substitute(
+        title=html.escape(str(title)),
+        style=web_file("report.css"),
+        data=data.replace("<", "\\u003c"),
+        plotly=plotly_script,
+        script=web_file("globe.js") + web_file("report.js"),
+    )
+    path.write_text(page, encoding="utf-8", errors="replace")
+    return path
+
+
+def _column(layer: Layer) -> dict[str, Any]:
+    column = {"title": shorten(layer.title), "categories": layer.categories}
+    if layer.categories is None:
+        return column | {"values": np.where(np.isfinite(layer.values), layer.values, np.nan)}
+    return column | {"values": layer.values.astype(np.min_scalar_type(len(layer.categories)))}
+
+
+def _level(model: Any, samples: Samples, atlas: Atlas, contents: Contents) -> dict[str, Any]:
+    """What the page shows for one number of clusters."""
+    clusters = np.asarray(model.predict(samples.X))
+    sure, overlaps = sureness(model, samples.X, clusters), stability(model)
+    cards = contents.cards(model, clusters)
+    for cluster, card in enumerate(cards):
+        card["stability"] = None if overlaps is None else _finite(overlaps[cluster])
+    return atlas.territories(model, clusters) | {
+        "clusters": clusters.astype(np.uint16),
+        # Rounded down, so that only certainty reads as 100%.
+        "sure": None if sure is None else (100 * sure + 1e-6).astype(np.uint8),
+        "cards": cards,
+    }
+
+
+def _finite(value: float) -> float | None:
+    return float(value) if np.isfinite(value) else None
+
+
+def _encode(value: Any) -> Any:
+    """An array in plotly's binary form, which the page's script reads too."""
+    if isinstance(value, np.generic):
+        return value.item()
+    if value.dtype.kind in "iu" and value.itemsize == 8:
+        value = value.astype(np.int32)
+    code = f"{value.dtype.kind}{value.itemsize}"
+    data = base64.b64encode(value.astype(f"<{code}").tobytes()).decode()
+    shape = {"shape": ",".join(map(str, value.shape))} if value.ndim > 1 else {}
+    return {"dtype": code, "bdata": data} | shape

@@ -1,0 +1,92 @@
+"""Symbol sequences as figures show them."""
+
+import functools
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ._style import CATEGORY_COLORS, category_color, describe_model
+
+MAX_COLORED = 2 * len(CATEGORY_COLORS)
+OTHER_COLOR = "#DDDDDD"
+ENDED = -1
+
+
+@dataclass(frozen=True, eq=False)
+class ShownTokens:
+    """Strings of codes into ``words``, laid end to end. A sample that is a set owns several."""
+
+    codes: np.ndarray
+    starts: np.ndarray  # (n_strings + 1,)
+    owners: np.ndarray  # (n_strings,)
+    words: list[str]
+    n_samples: int
+
+    @property
+    def lengths(self) -> np.ndarray:
+        return np.diff(self.starts)
+
+    def string_weights(self, sample_weights: np.ndarray) -> np.ndarray:
+        """A set's weight is shared among its strings."""
+        return (sample_weights / np.maximum(np.bincount(self.owners, None, self.n_samples), 1))[
+            self.owners
+        ]
+
+    @functools.cached_property
+    def colored(self) -> np.ndarray:
+        """The codes that get a colour of their own, commonest first."""
+        counts = np.bincount(self.codes, minlength=len(self.words))
+        return np.argsort(-counts, kind="stable")[: min(MAX_COLORED, np.count_nonzero(counts))]
+
+    @functools.cached_property
+    def shades(self) -> np.ndarray:
+        """Each word's place in ``legend``."""
+        shades = np.full(len(self.words), len(self.colored), dtype=np.int8)
+        shades[self.colored] = np.arange(len(self.colored))
+        return shades
+
+    @functools.cached_property
+    def legend(self) -> list[tuple[str, str]]:
+        """The name and colour of each shade."""
+        entries = [
+            (self.words[code], category_color(k, 0.6 * (k >= len(CATEGORY_COLORS))))
+            for k, code in enumerate(self.colored)
+        ]
+        n_others = np.count_nonzero(np.bincount(self.codes)) - len(entries)
+        return entries + [(f"{n_others:,} rarer symbols", OTHER_COLOR)] * bool(n_others)
+
+    def table(self, max_length: int) -> np.ndarray:
+        """The shade of each string's first steps, and ENDED after its last."""
+        lengths = self.lengths
+        table = np.full((len(lengths), max(1, min(max_length, lengths.max()))), ENDED, np.int8)
+        for step in range(table.shape[1]):
+            rows = np.flatnonzero(lengths > step)
+            table[rows, step] = self.shades[self.codes[self.starts[rows] + step]]
+        return table
+
+    def usual_length(self, limit: int) -> int:
+        """A length that holds nearly all strings whole; a few long ones would squeeze the rest."""
+        return int(np.clip(np.ceil(np.quantile(self.lengths, 0.98)), 1, limit))
+
+
+def read_tokens(model: Any, X: Any) -> ShownTokens:
+    """``X`` as a fitted sequence estimator reads it. Missing and unknown symbols show as "?"."""
+    if not hasattr(model, "alphabet_"):
+        raise TypeError(f"This figure needs a model of symbol sequences; got {describe_model(model)}")
+    sequences = getattr(model, "som_", model)._read(X)
+    sequences = sequences[: len(sequences)]  # a memory map is read here
+    words = [*map(str, model.alphabet_), "?"]
+    starts, owners = sequences.string_starts, sequences.string_owners
+    return ShownTokens(sequences.symbols, starts, owners, words, len(sequences))
+
+
+def sorted_rows(table: np.ndarray) -> np.ndarray:
+    """The order in which rows that begin alike stand together."""
+    return np.lexsort(table.T[::-1])
+
+
+def spread_by_weight(weights: np.ndarray, n_lines: int) -> np.ndarray:
+    """The item on each of ``n_lines``, where each takes room in proportion to its weight."""
+    totals = np.cumsum(weights)
+    return np.searchsorted(totals, (np.arange(n_lines) + 0.5) * totals[-1] / n_lines)

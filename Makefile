@@ -1,19 +1,21 @@
 PYTHON ?= python3
 BIN := .venv/bin
+BIOME := .venv/node_modules/.bin/biome
 BUILD_INPUTS := pyproject.toml setup.py $(wildcard sklearn_ssom/_kernels/*.p[xy][dix])
 
 .PHONY: demo test lint doc sanitize benchmark
 
 demo: .venv/has-plot
-	$(BIN)/python examples/cluster_genomes.py globe.html
+	$(BIN)/python examples/cluster_genomes.py report.html
 
 test: .venv/has-dev
 	$(BIN)/python -m pytest
 
-lint: .venv/has-dev
+lint: .venv/has-dev $(BIOME)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIOME) ci --error-on-warnings
 
 doc: .venv/has-dev
 	$(BIN)/python -m sphinx --fail-on-warning --quiet doc doc/_build
@@ -36,6 +38,10 @@ benchmark: .venv/has-benchmark
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
+
+# It checks the pages' scripts and style sheet, and needs npm on the path.
+$(BIOME): | $(BIN)/python
+	npm install --prefix .venv --no-save --no-audit --no-fund --loglevel=error @biomejs/biome@2.6.12
 
 # Build the package in place, with the extra that the target names.
 .venv/has-%: $(BUILD_INPUTS) | $(BIN)/python

@@ -9,7 +9,6 @@ so no method separates them well.
 
 import sys
 import time
-from pathlib import Path
 
 from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
@@ -17,7 +16,7 @@ from sklearn.mixture import GaussianMixture
 
 from sklearn_ssom import SequenceClusterer
 from sklearn_ssom.datasets import load_genomes
-from sklearn_ssom.plot import MapDisplay, plot_globe
+from sklearn_ssom.plot import MapDisplay, write_report
 from sklearn_ssom.preprocessing import FrequencyVectorizer
 
 X, organisms = load_genomes(window=3000)
@@ -51,8 +50,13 @@ for summary in model.describe(X, n_top=3):
 MapDisplay.from_estimator(model, X, labels=organisms)
 
 # %%
-# Drag the globe to turn it. Mountains stand between groups.
-globe = plot_globe(model, X, labels=organisms, title="Six genomes, in windows of 3,000 bases")
-target = Path(sys.argv[1] if len(sys.argv) > 1 else "globe.html")
-globe.write_html(target)
+# One page to explore and to pass on: the globe, a search, and a card for each group.
+target = write_report(
+    model,
+    X,
+    sys.argv[1] if len(sys.argv) > 1 else "report.html",
+    labels={"organism": organisms},
+    names=[f"{organism} {row}" for row, organism in enumerate(organisms)],
+    title="Six genomes, in windows of 3,000 bases",
+)
 print(f"\nOpen {target} in a browser.")

@@ -11,7 +11,7 @@ from ._display import literal
 from ._style import category_color, load
 from ._tokens import ShownTokens, read_tokens
 
-BOX_HALF_WIDTH = 0.2  # of the panel's width
+BOX_HALF_WIDTH, BOX_HALF_HEIGHT = 0.2, 0.25  # of the panel's width, and of a row
 
 
 class Graph(NamedTuple):
@@ -20,14 +20,22 @@ class Graph(NamedTuple):
     coverage: float  # the share of all moves that the edges hold
 
 
-def follows_graph(tokens: ShownTokens, weights: np.ndarray, max_edges: int) -> Graph:
+def follows_graph(tokens: ShownTokens, weights: np.ndarray, n_edges: int) -> Graph:
     """The heaviest moves among the start, the symbols and the end, for weights of strings."""
     start, end = len(tokens.words), len(tokens.words) + 1
     sources = np.insert(tokens.codes, tokens.starts[:-1], start)
     targets = np.insert(tokens.codes, tokens.starts[1:], end)
     move_weights = np.repeat(weights, tokens.lengths + 1)
     moves = sparse.coo_array((move_weights, (sources, targets)), (end + 1, end + 1)).tocsr().tocoo()
-    kept = np.argsort(-moves.data, kind="stable")[: min(max_edges, np.count_nonzero(moves.data))]
+    order = np.argsort(-moves.data, kind="stable")[: np.count_nonzero(moves.data)]
+    shown = np.unique([*moves.row[order[:n_edges]], *moves.col[order[:n_edges]], start, end])
+    # Each symbol also keeps its commonest way in and way out, so that none seems a dead end.
+    between = order[np.isin(moves.row[order], shown) & np.isin(moves.col[order], shown)]
+    between = between[moves.row[between] != moves.col[between]]
+    ways = [
+        between[np.unique(ends[between], return_index=True)[1]] for ends in (moves.row, moves.col)
+    ]
+    kept = order[np.isin(order, np.concatenate([order[:n_edges], *ways]))]
 
     # Symbols stand in the order of their mean position, so that most moves run downward.
     steps = np.arange(len(tokens.codes)) - np.repeat(tokens.starts[:-1], tokens.lengths)
@@ -44,8 +52,8 @@ def follows_graph(tokens: ShownTokens, weights: np.ndarray, max_edges: int) -> G
 class DirectlyFollowsDisplay(ByClusterDisplay):
     """How often each symbol directly follows another, in each cluster.
 
-    Symbols stand in their usual order. Moves forward arch to the right and moves back to the
-    left; a symbol's repeats are counted in its box.
+    Symbols stand in their usual order. Moves that skip ahead arch to the right, and moves back to
+    the left; a symbol's repeats are counted in its box.
 
     Attributes
     ----------
@@ -54,12 +62,12 @@ class DirectlyFollowsDisplay(ByClusterDisplay):
     graphs_ : list, with each panel's ``nodes``, ``edges`` as (from, to, count) and ``coverage``
     """
 
-    _panel_size = (4.6, 5.2)
+    _panel_size = (4.6, 6.4)
 
-    def __init__(self, members: Members, tokens: ShownTokens, max_edges: int) -> None:
+    def __init__(self, members: Members, tokens: ShownTokens, n_edges: int) -> None:
         super().__init__(members)
         self.tokens = tokens
-        self.max_edges = max_edges
+        self.n_edges = n_edges
 
     @classmethod
     def from_estimator(
@@ -68,26 +76,37 @@ class DirectlyFollowsDisplay(ByClusterDisplay):
         X: Any,
         *,
         sample_weight: Any = None,
-        max_edges: int = 20,
+        n_edges: int = 20,
         ax: Any = None,
     ) -> Self:
-        """Draw the ``max_edges`` commonest moves in each cluster of a ``SequenceClusterer``."""
-        integer(1, 200).check("max_edges", max_edges)
+        """Draw the ``n_edges`` commonest moves in each cluster of a ``SequenceClusterer``.
+
+        Each symbol that they touch also keeps its commonest way in and way out.
+        """
+        integer(1, 200).check("n_edges", n_edges)
         model, X, members = read_members(estimator, X, sample_weight)
-        return cls(members, read_tokens(model, X), max_edges).plot(ax)
+        return cls(members, read_tokens(model, X), n_edges).plot(ax)
 
     def _draw(self, ax: Any) -> None:
         self.graphs_: list[Graph] = []
         super()._draw(ax)
 
     def _draw_cluster(self, ax: Any, weights: np.ndarray) -> None:
-        graph = follows_graph(self.tokens, self.tokens.string_weights(weights), self.max_edges)
+        graph = follows_graph(self.tokens, self.tokens.string_weights(weights), self.n_edges)
         self.graphs_.append(graph)
         repeats = {source: count for source, target, count in graph.edges if source == target}
         box = load("matplotlib.patches").Rectangle
         for row, name in enumerate(graph.nodes):
-            corner = -BOX_HALF_WIDTH, row - 0.36
-            ax.add_patch(box(corner, 2 * BOX_HALF_WIDTH, 0.72, facecolor="0.95", edgecolor="0.6"))
+            corner = -BOX_HALF_WIDTH, row - BOX_HALF_HEIGHT
+            ax.add_patch(
+                box(
+                    corner,
+                    2 * BOX_HALF_WIDTH,
+                    2 * BOX_HALF_HEIGHT,
+                    facecolor="0.95",
+                    edgecolor="0.6",
+                )
+            )
             again = f"  ↻ {_count(repeats[row])}" if row in repeats else ""
             text = literal(name, 26 - len(again)) + again
             ax.text(0, row, text, ha="center", va="center", fontsize="small")
@@ -105,6 +124,11 @@ def _draw_move(ax: Any, graph: Graph, source: int, target: int, count: float) ->
     first, last = source + 0.15 * side, target - 0.15 * side
     path = load("matplotlib.path").Path
     points = [(rim, first), (rim + reach, first), (rim + reach, last), (rim, last)]
+    if target == source + 1:
+        rim, reach = 0.01, 0
+        points = [
+            (0, y) for y in np.linspace(source + BOX_HALF_HEIGHT, target - BOX_HALF_HEIGHT, 4)
+        ]
     color, strength = category_color(1 if side > 0 else 3), count / graph.edges[0][2]
     arrow = load("matplotlib.patches").FancyArrowPatch(
         path=path(points, [path.MOVETO, *[path.CURVE4] * 3]),

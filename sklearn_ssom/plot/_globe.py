@@ -21,6 +21,7 @@ from ._territories import broken_line, central_rows, cut_territories, territory_
 from ._traces import (
     LIFT,
     commonest_codes,
+    drawing_order,
     even_scale,
     globe_scene,
     line_trace,
@@ -28,8 +29,8 @@ from ._traces import (
     markup,
     mesh_trace,
     names_trace,
+    region_names_trace,
     territory_traces,
-    drawing_order,
     xyz,
 )
 
@@ -110,7 +111,7 @@ def plot_globe(
             traces += _path(samples, rows, relief)
         if len(rows) < len(samples.positions):
             notes.insert(0, f"Showing {len(rows):,} of {len(samples.positions):,} samples")
-    if sum("colorbar" in trace.get("marker", ()) for trace in traces):
+    if any("colorbar" in trace.get("marker", ()) for trace in traces):
         traces[0]["colorbar"] |= {"x": 0.25, "len": 0.5}
     return GlobeFigure(traces, _layout(globe_scene(scene, height), buttons, title, notes))
 
@@ -162,8 +163,7 @@ def _territories(groups: Layer, relief: Relief, summaries: Any, is_neutral: bool
     hover = np.array([markup(name) for name in names], dtype=object)
     hover[list(central)] += summaries[1][list(central.values())] * (groups.title == "clusters")
     areas |= {"name": groups.title, "text": hover[territories.codes], "hoverinfo": "text"}
-    places = relief.stand(relief.grid.coordinates[list(central.values())], LIFT)
-    texts = names_trace([names[code] for code in central], places, "regions")
+    texts = region_names_trace(groups, relief)
     return [trace | {"visible": False} for trace in (areas, borders, texts)]
 
 
@@ -235,7 +235,11 @@ def _marker_groups(labels: Layer | None, rows: np.ndarray) -> list[tuple[str, An
         return [("", slice(None), {"color": category_color(0)})]
     values, grey = labels.values[rows], {"color": NO_LABEL_COLOR}
     if labels.categories is None:
-        bar = BAR | {"x": 0.75, "len": 0.5, "title": {"text": markup(labels.title), "side": "bottom"}}
+        bar = BAR | {
+            "x": 0.75,
+            "len": 0.5,
+            "title": {"text": markup(labels.title), "side": "bottom"},
+        }
         known = ~np.isnan(values)
         style = {"color": values[known], "colorscale": "Plasma", "colorbar": bar}
         return [("", known, style), *[(NO_LABEL, ~known, grey)] * (not known.all())]

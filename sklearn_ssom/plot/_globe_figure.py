@@ -8,6 +8,11 @@ from plotly.graph_objects import Figure
 
 from ._traces import web_file
 
+REPLACED_BUTTONS = [
+    "sendChartToCloud", "toImage", "resetCameraDefault3d", "resetCameraLastSave3d",
+    "zoom3d", "pan3d", "orbitRotation", "tableRotation",
+]  # fmt: skip
+
 
 class GlobeFigure(Figure):
     """In a page or a notebook, ``globe.js`` steers it and prints its names."""
@@ -44,6 +49,7 @@ class GlobeFigure(Figure):
         """The figure, with what the script does switched off."""
         figure = self.to_dict()
         figure["layout"]["scene"]["dragmode"] = False
+        figure["layout"].setdefault("modebar", {})["remove"] = REPLACED_BUTTONS
         for trace in figure["data"]:
             if trace.get("meta") in ("names", "regions"):
                 trace["mode"] = "none"
@@ -54,4 +60,5 @@ def _with_script(options: dict[str, Any]) -> dict[str, Any]:
     theirs = options.get("post_script") or []
     ours = web_file("globe.js") + web_file("figure.js")
     scripts = [ours, *([theirs] if isinstance(theirs, str) else theirs)]
-    return options | {"post_script": scripts, "validate": False}
+    config = {"displayModeBar": True, "displaylogo": False} | (options.get("config") or {})
+    return options | {"post_script": scripts, "config": config, "validate": False}

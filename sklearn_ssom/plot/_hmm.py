@@ -8,6 +8,7 @@ from ..hmm._discrete import DiscreteHMM
 from ._display import Display, fitted_step, name_ticks
 from ._models import channel_names, flat_steps, is_gaussian, last_input, last_step, rereadable
 from ._strips import StripDisplay, by_string, read_strips
+from ._style import plain_number
 from ._units import in_user_units
 
 MAX_SYMBOLS = 30
@@ -63,7 +64,10 @@ class HMMDisplay(Display):
     """
 
     def __init__(self, model: Any) -> None:
-        self.moves, self.emissions = move_table(last_step(model)), emission_table(model, MAX_SYMBOLS)
+        self.moves, self.emissions = (
+            move_table(last_step(model)),
+            emission_table(model, MAX_SYMBOLS),
+        )
         self.has_means = is_gaussian(last_step(model))
 
     @classmethod
@@ -111,7 +115,7 @@ class HMMDisplay(Display):
             ax.text(
                 column,
                 row,
-                f"{value:.4g}" if are_means else f"{value:.2f}".removeprefix("0"),
+                plain_number(value) if are_means else f"{value:.2f}".removeprefix("0"),
                 color="white" if shades[row, column] > 0.55 * shades.max() else "black",
                 ha="center",
                 va="center",

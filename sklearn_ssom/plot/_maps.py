@@ -7,7 +7,15 @@ import numpy as np
 from .._parameters import BOOLEAN, one_of
 from ..grid import PlanarGrid
 from ._canvas import PROJECTIONS, Canvas, PlaneCanvas
-from ._display import Display, add_legend, category_style, check_index, grid_shape, literal, swatches
+from ._display import (
+    Display,
+    add_legend,
+    category_style,
+    check_index,
+    grid_shape,
+    literal,
+    swatches,
+)
 from ._relief import unit
 from ._scene import NO_LABEL, Layer, Samples, Scene
 from ._style import (
@@ -201,7 +209,9 @@ class ComponentPlanesDisplay(Display):
     surfaces_ : list of the artists that colour them
     """
 
-    def __init__(self, canvas: Canvas, layers: list[Layer], groups: Layer | None, note: str = "") -> None:
+    def __init__(
+        self, canvas: Canvas, layers: list[Layer], groups: Layer | None, note: str = ""
+    ) -> None:
         self.canvas = canvas
         self.layers = layers
         self.groups = groups
@@ -236,7 +246,9 @@ class ComponentPlanesDisplay(Display):
 
     def _draw(self, ax: Any) -> None:
         self.surfaces_ = []
-        for panel, layer in zip(self._wrapped_panels(ax, len(self.layers)), self.layers, strict=True):
+        for panel, layer in zip(
+            self._wrapped_panels(ax, len(self.layers)), self.layers, strict=True
+        ):
             self.surfaces_.append(_draw_surface(panel, self.canvas, layer, self.groups)[0])
             panel.set(xlabel="", ylabel="", xticks=[], yticks=[], frame_on=False)
         self.ax_.set_title(self.note, loc="left", size="small")

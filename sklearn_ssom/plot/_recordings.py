@@ -36,7 +36,10 @@ class SeriesClusterDisplay(ByClusterDisplay):
     ) -> Self:
         """Draw one ``channel`` of ``X``, by name or position, by the clusters of any clusterer."""
         X = rereadable(X)
-        members, shown = read_members(estimator, X, sample_weight)[2], read_shown_series(estimator, X)
+        members, shown = (
+            read_members(estimator, X, sample_weight)[2],
+            read_shown_series(estimator, X),
+        )
         return cls(members, shown, feature_column(shown.channels, channel)).plot(ax)
 
     def _draw(self, ax: Any) -> None:
@@ -64,7 +67,7 @@ class RecordingDisplay(Display):
     ----------
     figure_ : the matplotlib figure
     axes_ : ndarray of Axes, one for each channel
-    spans_ : list of PolyCollection, one for each regime on the first axes
+    spans_ : for each of ``axes_``, a list with a PolyCollection for each regime
     """
 
     def __init__(self, X: Any, path: Any, time: Any = None, channels: Any = None) -> None:
@@ -120,7 +123,7 @@ class RecordingDisplay(Display):
             (line,) = panel.plot(self.times, self.values[:, column], color="0.1", linewidth=0.8)
             panel.set(ylabel=literal(self.names[column], 20), xmargin=0)
             panel.tick_params(labelbottom=panel is panels[-1])
-        self.spans_ = [self._shade(panel, line.get_xdata(orig=False)) for panel in panels][0]
+        self.spans_ = [self._shade(panel, line.get_xdata(orig=False)) for panel in panels]
         dates, axis = load("matplotlib.dates"), panels[-1].xaxis
         if isinstance(locator := axis.get_major_locator(), dates.AutoDateLocator):
             axis.set_major_formatter(dates.ConciseDateFormatter(locator, tz=locator.tz))
@@ -158,7 +161,9 @@ def _read_recording(X: Any) -> tuple[np.ndarray, list[str], Any]:
             f"X must hold only numbers ({error}); pass a column of times as time."
         ) from error
     if values.ndim not in (1, 2) or not values.size:
-        raise ValueError(f"X has shape {values.shape}; pass one recording, with a row for each step.")
+        raise ValueError(
+            f"X has shape {values.shape}; pass one recording, with a row for each step."
+        )
     values = values.reshape(len(values), -1)
     names = getattr(X, "columns", [X.name] if getattr(X, "name", None) else ())
     index = getattr(X, "index", None)
@@ -167,4 +172,6 @@ def _read_recording(X: Any) -> tuple[np.ndarray, list[str], Any]:
 
 
 def _as_times(times: Any) -> np.ndarray:
-    return np.asarray(times.to_timestamp() if str(getattr(times, "dtype", "")).startswith("period") else times)
+    return np.asarray(
+        times.to_timestamp() if str(getattr(times, "dtype", "")).startswith("period") else times
+    )

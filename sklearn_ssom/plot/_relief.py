@@ -15,7 +15,7 @@ MIN_VERTICES = 3000
 class Mesh:
     """Triangles whose first vertices are the nodes, then the units."""
 
-    def __init__(self, grid: GeodesicGrid) -> None:
+    def __init__(self, grid: GeodesicGrid, min_vertices: int = MIN_VERTICES) -> None:
         self.grid = grid
         halves, self.triangles = _divide(grid.faces)
         self.directions = unit(halves @ grid.coordinates)
@@ -24,7 +24,7 @@ class Mesh:
         self._spread = (
             sparse.eye_array(halves.shape[0]) + 2 * _neighbour_means(self.triangles)
         ) / 3
-        while len(self.directions) < MIN_VERTICES:
+        while len(self.directions) < min_vertices:
             halves, self.triangles = _divide(self.triangles)
             self.directions = unit(halves @ self.directions)
             self._spread = _neighbour_means(self.triangles) @ halves @ self._spread
@@ -41,7 +41,12 @@ class Mesh:
         members = 1.0 * (groups.values[:, None] == codes)
         # Some weight from the neighbours straightens a border that zigzags between nodes.
         members = 0.4 * members + 0.6 * (_neighbour_means(self.grid.faces) @ members)
-        return codes, self.vertex_values(Layer("", members))
+        shares = self.vertex_values(Layer("", members))
+        # Yet every node stays in its own group, even alone among others.
+        own = np.searchsorted(codes, groups.values)
+        lost = np.flatnonzero(shares[: len(own)].argmax(axis=1) != own)
+        shares[lost, own[lost]] = 1
+        return codes, shares
 
     def weights(self, directions: np.ndarray) -> sparse.csr_array:
         """For each direction, the multiples of its triangle's corners that add up to it."""
@@ -55,8 +60,10 @@ class Mesh:
 class Relief(Mesh):
     """The mesh, with a radius that runs from 1 to ``height`` as the U-matrix rises."""
 
-    def __init__(self, grid: GeodesicGrid, u_matrix: Layer, height: float) -> None:
-        super().__init__(grid)
+    def __init__(
+        self, grid: GeodesicGrid, u_matrix: Layer, height: float, min_vertices: int = MIN_VERTICES
+    ) -> None:
+        super().__init__(grid, min_vertices)
         values = self.vertex_values(u_matrix)
         span = np.ptp(values) if np.ptp(values) > 1e-9 * values.max() else np.inf
         self.radii = 1 + (height - 1) * (values - values.min()) / span

@@ -51,7 +51,9 @@ class StepsDisplay(ByClusterDisplay):
         names, colors = zip(*self.tokens.legend, strict=True)
         handles = [load("matplotlib.patches").Patch(color=color) for color in colors]
         corner = self.axes_[grid_shape(len(self.axes_))[1] - 1]
-        self.legend_ = add_legend(corner, handles, names, fontsize="small", ncols=1 + len(names) // 15)
+        self.legend_ = add_legend(
+            corner, handles, names, fontsize="small", ncols=1 + len(names) // 15
+        )
 
 
 class SequenceIndexDisplay(StepsDisplay):

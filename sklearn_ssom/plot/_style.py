@@ -28,6 +28,11 @@ def shorten(value: Any, limit: int = 60) -> str:
     return text if len(text) <= limit else f"{text[: limit - tail - 1]}…{text[-tail:]}"
 
 
+def plain_number(value: float) -> str:
+    """Four significant digits, but the whole of a year or a sum of money."""
+    return f"{value:.0f}" if 1e3 <= abs(value) < 1e12 else f"{value:.4g}"
+
+
 def describe_model(model: Any) -> str:
     """The end of a message that refuses a model, with the part of it that might do."""
     parts = {"best_estimator_": "best_estimator_", "models_": "models_[k]", "steps": "last step"}

@@ -73,7 +73,9 @@ class ShownTokens:
 def read_tokens(model: Any, X: Any) -> ShownTokens:
     """``X`` as a fitted sequence estimator reads it. Missing and unknown symbols show as "?"."""
     if not hasattr(model, "alphabet_"):
-        raise TypeError(f"This figure needs a model of symbol sequences; got {describe_model(model)}")
+        raise TypeError(
+            f"This figure needs a model of symbol sequences; got {describe_model(model)}"
+        )
     sequences = getattr(model, "som_", model)._read(X)
     sequences = sequences[: len(sequences)]  # a memory map is read here
     words = [*map(str, model.alphabet_), "?"]

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from ..grid import GeodesicGrid
-from ._relief import unit
+from ._relief import Relief, unit
 from ._scene import Layer, Scene
 from ._style import shorten
-from ._territories import Territories, broken_line
+from ._territories import Territories, broken_line, central_rows
 
 LIGHTING = {"ambient": 0.76, "diffuse": 0.27, "specular": 0.04, "roughness": 0.8, "fresnel": 0.05}
 LIGHT_POSITION = {"x": -300, "y": 500, "z": -1000}
@@ -55,7 +55,10 @@ def mesh_trace(vertices: np.ndarray, triangles: np.ndarray) -> dict[str, Any]:
 def territory_traces(territories: Territories, colors: list[str]) -> list[dict[str, Any]]:
     """The areas, and their borders."""
     areas = mesh_trace(territories.vertices, territories.triangles) | banded_scale(colors)
-    areas |= {"intensitymode": "cell", "intensity": territories.codes.astype(np.uint16)}
+    areas |= {
+        "intensitymode": "cell",
+        "intensity": territories.codes.astype(np.min_scalar_type(len(colors))),
+    }
     return [areas, line_trace("borders", 1.003 * broken_line(territories.borders), "#444444", 2)]
 
 
@@ -74,6 +77,18 @@ def names_trace(names: list[Any], points: np.ndarray, role: str = "names") -> di
     trace = {"type": "scatter3d", "mode": "text", "hoverinfo": "skip", "showlegend": False}
     places = dict(zip("xyz", points.T.tolist(), strict=True))
     return trace | places | {"name": role, "meta": role, "text": texts}
+
+
+def region_names_trace(groups: Layer, relief: Relief) -> dict[str, Any]:
+    """Each group's name at its middle, with other places in it for when that is out of sight."""
+    grid, codes = relief.grid, groups.values
+    central, points = central_rows(grid.coordinates, codes), relief.stand(grid.coordinates, LIFT)
+    is_inner = np.ones(grid.n_nodes, dtype=bool)
+    is_inner[grid.edges[np.not_equal(*codes[grid.edges.T])]] = False
+    inner = [points[is_inner & (codes == code)].round(3) for code in central]
+    names = [(groups.categories or [])[code] for code in central]
+    trace = names_trace(names, points[list(central.values())], "regions")
+    return trace | {"customdata": [part[:: 1 + len(part) // 40].tolist() for part in inner]}
 
 
 def marker_size(n_samples: int) -> float:

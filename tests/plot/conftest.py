@@ -1,10 +1,62 @@
+import os
+import shutil
+
 import matplotlib
+import matplotlib.pyplot as plt
 import pytest
+from playwright.sync_api import sync_playwright
 
 from sklearn_ssom import SequenceClusterer
 from sklearn_ssom.datasets import make_hmm_sequences
 
 matplotlib.use("agg")
+FLAGS = [
+    "--use-angle=swiftshader",
+    "--enable-unsafe-swiftshader",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-quic",
+    "--disable-sync",
+]
+
+
+@pytest.fixture(autouse=True)
+def close_figures():
+    yield
+    plt.close("all")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    if program is None:
+        assert not os.environ.get("CI"), "CI must install chromium"
+        pytest.skip("the browser tests need chromium on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=FLAGS)
+
+
+@pytest.fixture
+def open_file(browser):
+    """Opens a page, perhaps on a phone; afterwards, checks that it made no error and no request."""
+    pages, faults = [], []
+
+    def open_page(file, phone=False):
+        size = {"width": 390, "height": 760} if phone else {"width": 800, "height": 600}
+        page = browser.new_page(offline=True, viewport=size, has_touch=phone, is_mobile=phone)
+        pages.append(page)
+        page.set_default_timeout(20_000)
+        own = (file.as_uri(), "blob:", "data:")
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("console", lambda line: line.type == "error" and faults.append(line.text))
+        page.on("request", lambda sent: sent.url.startswith(own) or faults.append(sent.url))
+        page.goto(file.as_uri())
+        return page
+
+    yield open_page
+    for page in pages:
+        page.close()
+    assert faults == []
 
 
 @pytest.fixture(scope="session")

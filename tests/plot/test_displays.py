@@ -29,12 +29,6 @@ pytestmark = pytest.mark.filterwarnings("error")
 BLOBS = make_blobs(300, 3, centers=4, random_state=0)[0]
 
 
-@pytest.fixture(autouse=True)
-def close_figures():
-    yield
-    plt.close("all")
-
-
 def shown_text(display):
     display.figure_.canvas.draw()
     return [text.get_text().replace(r"\$", "$") for text in display.figure_.findobj(Text)]

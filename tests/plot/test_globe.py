@@ -9,8 +9,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from sklearn_ssom import PlanarSOM, SOMClassifier, SOMClusterer, SOMRegressor, SphericalSOM
+from sklearn_ssom.grid import GeodesicGrid
 from sklearn_ssom.metrics import u_matrix
 from sklearn_ssom.plot import MapDisplay, plot_globe
+from sklearn_ssom.plot._relief import Relief
+from sklearn_ssom.plot._scene import Layer
+from sklearn_ssom.plot._territories import cut_territories
 
 IRIS = load_iris(as_frame=True)
 
@@ -94,3 +98,34 @@ def test_a_missing_library_names_the_extra(clustered, monkeypatch):
     for draw in (plot_globe, MapDisplay.from_estimator):
         with pytest.raises(ImportError, match=r"sklearn-ssom\[plot\]"):
             draw(clustered[0])
+
+
+def test_borders_are_smooth_and_every_node_keeps_its_territory():
+    grid = GeodesicGrid(642)
+    codes = 1 * (grid.coordinates @ [0.36, 0.48, 0.8] > 0)
+    relief = Relief(grid, Layer("", np.ones(grid.n_nodes)), 1)
+    borders = cut_territories(relief, Layer("", codes)).borders
+    assert np.linalg.norm(np.diff(borders, axis=1), axis=2).sum() < 1.07 * 2 * np.pi
+
+    codes[[5, 300]] = 1 - codes[5], 2
+    cut = cut_territories(relief, Layer("", codes))
+    at_node = cut.triangles[:, 0] < grid.n_nodes
+    np.testing.assert_array_equal(cut.codes[at_node], codes[cut.triangles[at_node, 0]])
+    assert 2 in cut.codes
+
+
+def test_a_paths_marks_stand_at_its_ends_and_changes_and_its_arrows_point_ahead(clustered):
+    model, X, _ = clustered
+    stops = [
+        X[np.flatnonzero(model.labels_ == cluster)[k]] for cluster, k in [(0, 0), (0, 1), (1, 0)]
+    ]
+    places = model.som_.embed(stops)
+    figure = plot_globe(model, stops, path=True)
+    for name, row in {"start": 0, "change": 2, "end": 2}.items():
+        (mark,) = points(next(figure.select_traces({"name": name})))
+        np.testing.assert_allclose(mark / np.linalg.norm(mark), places[row], atol=1e-5)
+    arrows = points(
+        next(plot_globe(model, stops[1:], path=True).select_traces({"name": "direction"}))
+    )
+    arrows /= np.linalg.norm(arrows, axis=1, keepdims=True)
+    assert (arrows[1::4] @ places[2] > (arrows[::4] + arrows[2::4]) @ places[2] / 2).all()

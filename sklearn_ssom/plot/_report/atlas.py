@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.spatial import KDTree
 
-from ...grid import GeodesicGrid
+from .._canvas import SphereCanvas
 from .._maps import canvas_of
 from .._relief import Relief, unit
 from .._scene import Layer, Samples, Scene, cluster_names
@@ -13,29 +13,29 @@ from .._territories import broken_line, central_rows, cut_territories, territory
 from .._traces import (
     LIFT,
     banded_scale,
+    drawing_order,
     globe_scene,
     marker_size,
-    names_trace,
+    region_names_trace,
     territory_traces,
-    drawing_order,
     xyz,
 )
 
 HEIGHT = 1.12
 # The globe draws this many samples, to turn smoothly; the flat map draws all.
 MAX_ON_GLOBE = 5000
+MIN_VERTICES = 1000  # the globe is small, and each count has a mesh of its own
 PIXEL_ROWS = 160
 OUTSIDE = -1
 
 
 class Atlas:
     def __init__(self, scene: Scene, samples: Samples) -> None:
-        self.scene, self.samples = scene, samples
-        self.canvas: Any = canvas_of(scene)
+        self.scene, self.samples, self.canvas = scene, samples, canvas_of(scene)
         self.places = self.canvas.project(samples.positions)
         self.relief = None
-        if isinstance(scene.grid, GeodesicGrid):
-            self.relief = Relief(scene.grid, scene.u_matrix(), HEIGHT)
+        if isinstance(self.canvas, SphereCanvas):
+            self.relief = Relief(scene.grid, scene.u_matrix(), HEIGHT, MIN_VERTICES)
             self.corners = np.array([-1, 1])[:, None] * self.canvas.semi_axes
         else:
             coordinates = scene.grid.coordinates
@@ -62,32 +62,30 @@ class Atlas:
     def territories(self, model: Any, clusters: np.ndarray) -> dict[str, Any]:
         """Plotly traces of the clusters' areas, and their names where their samples are."""
         names = cluster_names(model.n_clusters_)
-        groups, positions = Layer("clusters", model.node_labels_, names), self.samples.positions
-        central = central_rows(positions, clusters)
-        texts, rows = [names[cluster] for cluster in central], list(central.values())
+        groups = Layer("clusters", model.node_labels_, names)
+        central = central_rows(self.samples.positions, clusters)
         shades = [territory_colors(len(names), is_neutral) for is_neutral in (False, True)]
 
-        if self.relief is None:
+        if self.relief is None or not isinstance(self.canvas, SphereCanvas):
             globe, borders = None, self.canvas.borders(groups.values)
             codes = groups.values[KDTree(self.scene.grid.coordinates).query(self.pixels)[1]]
         else:
             cut = cut_territories(self.relief, groups)
             globe = territory_traces(cut, shades[0])
-            printed = names_trace(texts, self.relief.stand(positions[rows], LIFT), "regions")
-            globe.append(printed | {"mode": "none"})
+            globe.append(region_names_trace(groups, self.relief) | {"mode": "none"})
             borders = self.canvas.line(unit(broken_line(cut.borders)))
             points = self.canvas.unproject(self.pixels)
             centres = KDTree(unit(cut.vertices[cut.triangles].sum(axis=1)))
-            codes = cut.codes[centres.query(points)[1]]
+            codes = cut.codes[centres.query(points)[1]].astype(int)
             codes[np.square(self.pixels / self.canvas.semi_axes).sum(axis=-1) > 1] = OUTSIDE
         x0, y0 = self.pixels[0, 0]
-        areas = {"type": "heatmap", "z": codes.astype(np.int16), "zsmooth": "fast"}
-        areas |= {"x0": x0, "y0": y0, "dx": self.pitch, "dy": self.pitch, "hoverinfo": "skip"}
+        areas = {"type": "heatmap", "z": codes, "zsmooth": "fast"}
+        areas |= {"x0": x0, "y0": y0, "dx": self.pitch, "dy": self.pitch, "hoverinfo": "none"}
         line = {"mode": "lines", "line": {"color": "#444444", "width": 1}, "hoverinfo": "skip"}
         return {
             "globe": globe,
             "flat": [areas, xyz(borders) | line],
-            "names": [[text, row] for text, row in zip(texts, rows, strict=True)],
+            "names": [[names[cluster], row] for cluster, row in central.items()],
             "globeShades": [banded_scale(colors) for colors in shades],
             "flatShades": [banded_scale(["white", *colors], OUTSIDE, "z") for colors in shades],
         }

@@ -12,7 +12,7 @@ from ..._input.sequences import expand_ranges, starts_of
 from .._models import flat_steps, last_step
 from .._numeric import read_shown_series
 from .._scene import Scene
-from .._style import shorten
+from .._style import plain_number, shorten
 from .._tokens import read_tokens, sorted_rows, spread_by_weight
 from .._units import in_user_units
 from . import pictures
@@ -136,7 +136,12 @@ class Rows(Contents):
     def for_page(self) -> dict[str, Any]:
         width = np.clip(BUDGET // (8 * len(self.values)), 1, MAX_TABLE_COLUMNS)
         values = self.values[:, :width].filled(np.nan).ravel()
-        return {"kind": "rows", "values": values, "columns": self.names[:width], "nColumns": self.n_columns}
+        return {
+            "kind": "rows",
+            "values": values,
+            "columns": self.names[:width],
+            "nColumns": self.n_columns,
+        }
 
     def cards(self, model: Any, clusters: np.ndarray) -> list[dict[str, Any]]:
         return [self._card(np.flatnonzero(clusters == k)) for k in range(model.n_clusters_)]
@@ -149,7 +154,7 @@ class Rows(Contents):
         known = np.flatnonzero(scores.count(axis=0))
         top = known[np.argsort(-abs(centre[known]), kind="stable")[: pictures.MAX_COLUMNS]]
         traits = [
-            [self.names[k], f"{means[k]:.4g}, against {self.means[k]:.4g} overall"]
+            [self.names[k], f"{plain_number(means[k])} (overall {plain_number(self.means[k])})"]
             for k in top[:N_TOP]
             if abs(centre[k]) > 1e-9
         ]
@@ -170,7 +175,9 @@ def _user_columns(estimator: Any, given: Any, X: Any) -> tuple[list[str], Any]:
     scene = Scene(estimator)
     frame = nw.from_native(given, eager_only=True, pass_through=True)
     if isinstance(frame, nw.DataFrame):
-        numeric = [name for name, kind in frame.schema.items() if kind.is_numeric() or kind == nw.Boolean]
+        numeric = [
+            name for name, kind in frame.schema.items() if kind.is_numeric() or kind == nw.Boolean
+        ]
         if numeric:
             columns = [frame.get_column(name).cast(nw.Float64).to_numpy() for name in numeric]
             return [*map(str, numeric)], np.column_stack(columns)

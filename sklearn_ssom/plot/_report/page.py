@@ -36,7 +36,8 @@ def write_report(
 
     Parameters
     ----------
-    model : fitted SequenceClusterer, SeriesClusterer or SOMClusterer, or a Pipeline that ends in one
+    model : fitted SequenceClusterer, SeriesClusterer or SOMClusterer
+        Or a Pipeline that ends in one.
     X : samples
     path : str or path
     labels : array-like of shape (n_samples,), table or dict of such columns, default=None
@@ -74,6 +75,8 @@ def write_report(
         "names": None if samples.names is None else [*map(str, samples.names)],
         "labels": [*map(_column, layers)],
         "colors": CATEGORY_COLORS,
+        # From the far end of the palette, so that a label is not mistaken for a cluster.
+        "labelColors": CATEGORY_COLORS[-2::-1] + CATEGORY_COLORS[-1:],
         "noLabel": {"name": NO_LABEL, "color": NO_LABEL_COLOR},
         "contents": contents.for_page(),
         "levels": list(levels.values()),
@@ -98,7 +101,7 @@ def _column(layer: Layer) -> dict[str, Any]:
     column = {"title": shorten(layer.title), "categories": layer.categories}
     if layer.categories is None:
         return column | {"values": np.where(np.isfinite(layer.values), layer.values, np.nan)}
-    return column | {"values": layer.values.astype(np.min_scalar_type(len(layer.categories)))}
+    return column | {"values": layer.values}
 
 
 def _level(model: Any, samples: Samples, atlas: Atlas, contents: Contents) -> dict[str, Any]:
@@ -109,7 +112,7 @@ def _level(model: Any, samples: Samples, atlas: Atlas, contents: Contents) -> di
     for cluster, card in enumerate(cards):
         card["stability"] = None if overlaps is None else _finite(overlaps[cluster])
     return atlas.territories(model, clusters) | {
-        "clusters": clusters.astype(np.uint16),
+        "clusters": clusters,
         # Rounded down, so that only certainty reads as 100%.
         "sure": None if sure is None else (100 * sure + 1e-6).astype(np.uint8),
         "cards": cards,
@@ -124,8 +127,9 @@ def _encode(value: Any) -> Any:
     """An array in plotly's binary form, which the page's script reads too."""
     if isinstance(value, np.generic):
         return value.item()
-    if value.dtype.kind in "iu" and value.itemsize == 8:
-        value = value.astype(np.int32)
+    if value.dtype.kind in "iu":
+        low, high = int(value.min(initial=0)), int(value.max(initial=0))
+        value = value.astype(np.min_scalar_type(min(low, -high - 1) if low < 0 else high))
     code = f"{value.dtype.kind}{value.itemsize}"
     data = base64.b64encode(value.astype(f"<{code}").tobytes()).decode()
     shape = {"shape": ",".join(map(str, value.shape))} if value.ndim > 1 else {}

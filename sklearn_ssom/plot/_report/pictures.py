@@ -7,7 +7,7 @@ import numpy as np
 from .._hmm import HMMTable, emission_table, move_table
 from .._models import is_gaussian
 from .._numeric import ShownSeries
-from .._style import category_color
+from .._style import category_color, plain_number
 from .._tokens import ENDED
 from .._traces import banded_scale, markup
 
@@ -42,11 +42,17 @@ def index_picture(lines: np.ndarray, colors: list[str], is_cut: bool) -> dict[st
 def series_picture(shown: ShownSeries, inside: np.ndarray, cluster: int) -> dict[str, Any]:
     """The first steps of some members. Thinning a fast signal would draw a false slow one."""
     rows = shown.examples(inside, N_EXAMPLES)
-    style = {"mode": "lines", "opacity": 0.6, "line": {"width": 1, "color": category_color(cluster)}}
+    style = {
+        "mode": "lines",
+        "opacity": 0.6,
+        "line": {"width": 1, "color": category_color(cluster)},
+    }
     traces = [{"y": shown.values(row, 0)[:MAX_POINTS]} | style for row in rows]
     cut = f", the first {MAX_POINTS}" * int(shown.series.lengths[rows].max() > MAX_POINTS)
     some = f" (1 of {len(shown.channels)} channels)" * (len(shown.channels) > 1)
-    return figure(traces, f"timestep{cut} ({len(rows)} members)", markup(shown.channels[0], 18) + some)
+    return figure(
+        traces, f"timestep{cut} ({len(rows)} members)", markup(shown.channels[0], 18) + some
+    )
 
 
 def hmm_picture(hmm: Any) -> dict[str, Any]:
@@ -56,22 +62,25 @@ def hmm_picture(hmm: Any) -> dict[str, Any]:
     caption = f"mean of each {emissions.caption}" if is_gaussian(hmm) else emissions.caption
     beside = _named_axis(emissions.columns) | {"domain": [split + 0.03, 1], "automargin": True}
     return figure(
-        [_table_trace(moves, ".0%"), _table_trace(emissions, ".3~g" if is_gaussian(hmm) else ".0%") | {"xaxis": "x2", "y0": 1}],
+        [
+            _table_trace(moves, False),
+            _table_trace(emissions, is_gaussian(hmm)) | {"xaxis": "x2", "y0": 1},
+        ],
         moves.caption,
         "state",
         HEIGHT + 30,
         xaxis=_named_axis(moves.columns) | {"domain": [0, split]},
-        xaxis2=beside | {"title": {"text": caption, "standoff": 4}},
+        xaxis2=beside | {"zeroline": False, "title": {"text": caption, "standoff": 4}},
         yaxis=_named_axis(moves.rows) | {"autorange": "reversed"},
     )
 
 
-def _table_trace(table: HMMTable, number_format: str) -> dict[str, Any]:
+def _table_trace(table: HMMTable, are_means: bool) -> dict[str, Any]:
     return {
         "type": "heatmap",
         "z": table.shades.astype(np.float32),
-        "text": table.values.tolist(),
-        "texttemplate": f"%{{text:{number_format}}}",
+        "text": [[_cell(value, are_means) for value in row] for row in table.values],
+        "texttemplate": "%{text}",
         "colorscale": [[0, "#F7FBFF"], [1, "#08519C"]],
         "zmin": 0,
         "zmax": 1,
@@ -79,19 +88,23 @@ def _table_trace(table: HMMTable, number_format: str) -> dict[str, Any]:
     }
 
 
+def _cell(value: float, is_mean: bool) -> str:
+    return f"{value:.3g}" if is_mean else f"{value:.0%}" * int(value >= 0.05)
+
+
 def spread_picture(scores: np.ndarray, names: list[str], note: str) -> dict[str, Any]:
     """Boxes from the members' standard scores; whiskers reach the 5th and 95th percentiles."""
     parts = np.nanquantile(scores, [0.05, 0.25, 0.5, 0.75, 0.95], axis=0)
     boxes = dict(zip(("lowerfence", "q1", "median", "q3", "upperfence"), parts, strict=True))
     trace = {"type": "box", "orientation": "h", "y": np.arange(len(names)), "line": {"width": 1}}
-    return _by_column(trace | boxes, names, f"members, in s.d. from the overall mean{note}")
+    return _by_column(trace | boxes, names, f"members, in s.d. from the mean{note}")
 
 
 def centre_picture(scores: np.ndarray, means: np.ndarray, names: list[str]) -> dict[str, Any]:
-    texts = [f"{mean:.4g}" for mean in means]
+    texts = [plain_number(mean) for mean in means]
     trace = {"type": "bar", "orientation": "h", "x": scores, "text": texts, "cliponaxis": False}
     trace["marker"] = {"color": [category_color(3 if score > 0 else 1, 0.4) for score in scores]}
-    return _by_column(trace, names, "centre: its value, and s.d. from the overall mean")
+    return _by_column(trace, names, "centre, in s.d. from the mean")
 
 
 def _by_column(trace: dict[str, Any], names: list[str], title: str) -> dict[str, Any]:

@@ -28,14 +28,11 @@ const buttons = [
   { name: "Download plot as a PNG", icon: Plotly.Icons.camera, click: savePicture },
   { name: "Reset camera to default", icon: Plotly.Icons.home, click: () => globe.goHome() },
 ];
-const config = { modeBarButtons: [buttons], displayModeBar: true, displaylogo: false };
 
 const narrow = matchMedia("(max-width: 600px)");
 const beside = plot.layout.legend;
 const below = { ...beside, orientation: "h", x: 0, y: -0.2, yanchor: "top", maxheight: 0.2 };
-function arrange() {
-  const layout = { ...plot.layout, legend: narrow.matches ? below : beside };
-  Plotly.react(plot, plot.data, layout, { ...config, responsive: true });
-}
-narrow.addEventListener("change", arrange);
-arrange();
+const placeLegend = () => Plotly.relayout(plot, { legend: narrow.matches ? below : beside });
+narrow.addEventListener("change", placeLegend);
+if (narrow.matches) placeLegend();
+if (globe) Plotly.relayout(plot, { "modebar.add": buttons });

@@ -76,7 +76,11 @@ window.steerGlobe = (plot, onTap = () => {}) => {
         element.className = `globe-${trace.meta}`;
         element.textContent = text;
         element.style.cssText = `position: absolute; white-space: pre; ${STYLES[trace.meta] ?? ""}`;
-        return { element, point: [trace.x[k], trace.y[k], trace.z[k]] };
+        return {
+          element,
+          point: [trace.x[k], trace.y[k], trace.z[k]],
+          others: trace.customdata?.[k] ?? [],
+        };
       }),
     );
     sheet.replaceChildren(ring, ...names.map((name) => name.element));
@@ -90,19 +94,20 @@ window.steerGlobe = (plot, onTap = () => {}) => {
     Object.assign(sheet.style, { left, top, width: `${width}px`, height: `${height}px` });
     const taken = [];
     ring.style.visibility = "hidden";
-    for (const { element, point, width: w } of names) {
-      const { x, y, depth } = place(point);
+    const nearer = (best, other) => (other.depth > best.depth ? other : best);
+    for (const { element, point, others, width: w } of names) {
+      const own = place(point);
+      const { x, y, depth } = own.depth > 0.6 ? own : others.map(place).reduce(nearer, own);
       if (element.className === "globe-pin" && depth > 0) {
         Object.assign(ring.style, { left: `${x - 7}px`, top: `${y - 7}px`, visibility: "" });
       }
-      const lefts = [-w / 2, 7, -w - 7, -w / 2, 5, -w - 5, 5, -w - 5];
-      const tops = [-21, -7, -7, 7, -21, -21, 7, 7];
-      const box = lefts
-        .map((dx, k) => ({ x: x + dx, y: y + tops[k], w }))
+      const beside = (dy) => [7, -w - 7].map((dx) => [dx, dy]);
+      const box = [[-w / 2, -21], [-w / 2, 7], ...[-7, -21, 7, -35, 21].flatMap(beside)]
+        .map(([dx, dy]) => ({ x: x + dx, y: y + dy, w }))
         .filter((a) => depth > 0.15 && a.x >= 0 && a.x + w <= width)
         .filter((a) => a.y >= 0 && a.y + 14 <= height)
         .find((a) =>
-          taken.every((b) => Math.abs(a.y - b.y) >= 14 || a.x > b.x + b.w || b.x > a.x + w),
+          taken.every((b) => Math.abs(a.y - b.y) > 13.9 || a.x > b.x + b.w || b.x > a.x + w),
         );
       element.style.visibility = box ? "" : "hidden";
       if (box) {

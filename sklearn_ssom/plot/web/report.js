@@ -1,11 +1,17 @@
 // The report's page. Python has worked out what it shows; users' text only ever enters as text.
 const ARRAYS = {
-  i1: Int8Array, u1: Uint8Array, i2: Int16Array, u2: Uint16Array,
-  i4: Int32Array, u4: Uint32Array, f4: Float32Array, f8: Float64Array,
+  i1: Int8Array,
+  u1: Uint8Array,
+  i2: Int16Array,
+  u2: Uint16Array,
+  i4: Int32Array,
+  u4: Uint32Array,
+  f4: Float32Array,
+  f8: Float64Array,
 };
 const QUANTITY_COLORS = ["#0D0887", "#6A00A8", "#B12A90", "#E16462", "#FCA636", "#D7D420"];
 const FADED = "#C8C8C8";
-const [MAX_LISTED, MAX_SVG_POINTS, N_NEIGHBOURS] = [12, 1500, 8];
+const [MAX_LISTED, CROWD, N_NEIGHBOURS, IMAGE_SIDE] = [12, 1500, 8, 1400];
 
 function decode(_key, value) {
   if (value?.bdata === undefined || value.shape) return value;
@@ -36,7 +42,11 @@ const heading = (text) => element("h3", {}, text);
 const note = (text) => element("p", { className: "note" }, text);
 const button = (text, onclick) => element("button", { type: "button", onclick }, text);
 const key = (text, color) => painted(color, element("span", { className: "key" }, text));
-const facts = (pairs) => box("facts", pairs.flat().map((text) => element("span", {}, text)));
+const facts = (pairs) =>
+  box(
+    "facts",
+    pairs.flat().map((text) => element("span", {}, text)),
+  );
 const markup = (text) => element("i", {}, text).innerHTML.replaceAll("$", "&#36;");
 const number = (value) => (Number.isNaN(value) ? "missing" : `${+value.toPrecision(7)}`);
 const whole = (value) => value.toLocaleString("en");
@@ -62,8 +72,9 @@ function groupsOf(column) {
     const rare = groups.sort((a, b) => b.rows.length - a.rows.length).splice(nColors);
     groups.push({ name: `${whole(rare.length)} rarer labels`, rows: rare.flatMap((g) => g.rows) });
   }
+  const paletteOf = (k) => (column ? report.labelColors[k] : colorOf(k));
   const isBlank = (group) => group.name === report.noLabel.name;
-  return groups.map((g, k) => ({ ...g, color: isBlank(g) ? report.noLabel.color : colorOf(k) }));
+  return groups.map((g, k) => ({ ...g, color: isBlank(g) ? report.noLabel.color : paletteOf(k) }));
 }
 
 // A quantity falls into ranges that hold about as many samples each.
@@ -72,12 +83,16 @@ function rangesOf(values) {
   const quantile = (_, k) => sorted[Math.floor((k * sorted.length) / QUANTITY_COLORS.length)];
   const lows = [...new Set(QUANTITY_COLORS.map(quantile))].filter((low) => low !== undefined);
   const groups = lows.map((low, k) => ({
-    name: k + 1 < lows.length ? `${number(low)} to under ${number(lows[k + 1])}` : `from ${number(low)}`,
+    name:
+      k + 1 < lows.length
+        ? `${number(low)} to under ${number(lows[k + 1])}`
+        : `from ${number(low)}`,
     color: QUANTITY_COLORS[k],
     rows: [],
   }));
   const blank = { ...report.noLabel, rows: [] };
-  for (const row of everyRow) (groups.findLast((_, k) => values[row] >= lows[k]) ?? blank).rows.push(row);
+  for (const row of everyRow)
+    (groups.findLast((_, k) => values[row] >= lows[k]) ?? blank).rows.push(row);
   return blank.rows.length ? [...groups, blank] : groups;
 }
 const labelGroups = new Map(report.labels.map((column) => [column, groupsOf(column)]));
@@ -92,10 +107,18 @@ function layersOf(isDrawn) {
   return [{ color: FADED, rows: faded }, ...groups].filter((layer) => layer.rows.length);
 }
 
-const plain = { margin: { l: 0, r: 0, t: 0, b: 0 }, showlegend: false, uirevision: "kept" };
-const config = { displayModeBar: false, responsive: true };
-const withShades = ([areas, ...rest], shades) => [{ ...areas, ...shades[+!!state.column] }, ...rest];
-const pointOf = (row) => (globe ? [globe.x[row], globe.y[row], globe.z[row]] : [flat.x[row], flat.y[row], 0]);
+const plain = { margin: { l: 0, r: 0, t: 0, b: 0 }, showlegend: false };
+const config = {
+  displayModeBar: false,
+  responsive: true,
+  plotGlPixelRatio: Math.min(2, devicePixelRatio),
+};
+const withShades = ([areas, ...rest], shades) => [
+  { ...areas, ...shades[+!!state.column] },
+  ...rest,
+];
+const pointOf = (row) =>
+  globe ? [globe.x[row], globe.y[row], globe.z[row]] : [flat.x[row], flat.y[row], 0];
 
 async function drawGlobe() {
   const { level, selection } = state;
@@ -107,13 +130,22 @@ async function drawGlobe() {
     x: take(globe.x, rows),
     y: take(globe.y, rows),
     z: take(globe.z, rows),
-    marker: { color, size: Math.max(2, 0.8 * report.markerSize), symbol: drawn.size > MAX_SVG_POINTS ? "square" : "circle" },
+    marker: {
+      color,
+      size: Math.max(2, 0.8 * report.markerSize),
+      symbol: drawn.size > CROWD ? "square" : "circle",
+    },
   }));
   const some = `It shows ${whole(drawn.size)} of the ${whole(everyRow.length)} samples.`;
   byId("thinned").textContent = drawn.size < everyRow.length ? some : "";
   const plot = byId("globe");
   const layout = plot.layout ?? { ...plain, scene: { ...globe.scene, hovermode: false } };
-  await Plotly.react(plot, [...withShades(level.globe, level.globeShades), ...markers], layout, config);
+  await Plotly.react(
+    plot,
+    [...withShades(level.globe, level.globeShades), ...markers],
+    layout,
+    config,
+  );
   // Without WebGL, plotly shows a notice in place of the canvas.
   if (!steering && plot.querySelector("canvas")) steering = window.steerGlobe(plot, pickOnGlobe);
 }
@@ -140,31 +172,57 @@ function nearest(count, distanceOf) {
 
 function flatNames() {
   const at = (row) => ({ x: flat.x[row], y: flat.y[row], bgcolor: "#FFFFFFB0" });
-  const names = state.level.names.map(([text, row]) => ({ text, ...at(row), showarrow: false, yshift: 12 }));
+  const names = state.level.names.map(([text, row]) => ({
+    text,
+    ...at(row),
+    showarrow: false,
+    yshift: 12,
+  }));
   if (state.picked === null) return names;
   const text = `<b>${markup(nameOf(state.picked).slice(0, 40))}</b>`;
-  return [...names, { text, ...at(state.picked), bgcolor: "white", bordercolor: "black", arrowhead: 2 }];
+  return [
+    ...names,
+    { text, ...at(state.picked), bgcolor: "white", bordercolor: "black", arrowhead: 2 },
+  ];
+}
+
+// All samples as one image, which opens far faster than as many markers, and needs no WebGL.
+function dots() {
+  const [[left, right], [bottom, top]] = [flat.layout.xaxis.range, flat.layout.yaxis.range];
+  const scale = IMAGE_SIDE / Math.max(right - left, top - bottom);
+  const canvas = element("canvas", {
+    width: scale * (right - left),
+    height: scale * (top - bottom),
+  });
+  const pen = canvas.getContext("2d", { willReadFrequently: true });
+  const radius = 1.2 * report.markerSize;
+  for (const { color, rows } of layersOf(() => true)) {
+    pen.fillStyle = color;
+    const reach =
+      state.selection && color !== FADED && rows.length < CROWD ? Math.max(radius, 5) : radius;
+    for (const row of rows) {
+      const [x, y] = [scale * (flat.x[row] - left), scale * (top - flat.y[row])];
+      if (reach < 3) pen.fillRect(x - 1, y - 1, 2, 2);
+      else pen.fill(new Path2D(`M${x - reach},${y}a${reach},${reach} 0 1 0 0,-0.01`));
+    }
+  }
+  const place = { xref: "x", yref: "y", x: left, y: top, sizex: right - left, sizey: top - bottom };
+  return { source: canvas.toDataURL(), sizing: "stretch", ...place };
 }
 
 function drawFlat() {
-  const markers = layersOf(() => true).map(({ color, rows }) => ({
-    type: everyRow.length > MAX_SVG_POINTS ? "scattergl" : "scatter",
-    mode: "markers",
-    x: take(flat.x, rows),
-    y: take(flat.y, rows),
-    rows,
-    hoverinfo: "none",
-    marker: { color, size: 1.4 * report.markerSize },
-  }));
-  const layout = { ...plain, ...flat.layout, dragmode: "lasso", annotations: flatNames() };
-  const traces = [...withShades(state.level.flat, state.level.flatShades), ...markers];
-  return Plotly.react("flat", traces, { ...layout, selections: [], selectionrevision: Math.random() }, config);
+  const layout = { ...plain, ...structuredClone(flat.layout), dragmode: "lasso", images: [dots()] };
+  const traces = withShades(state.level.flat, state.level.flatShades);
+  return Plotly.react("flat", traces, { ...layout, annotations: flatNames() }, config);
 }
 
+const redraw = () => Promise.all([drawFlat(), globe && drawGlobe()]);
+
 function drawMaps() {
-  const entry = ({ name, color, rows }) => button(key(`${name} (${whole(rows.length)})`, color), () => select(rows));
+  const entry = ({ name, color, rows }) =>
+    button(key(`${name} (${whole(rows.length)})`, color), () => select(rows));
   byId("legend").replaceChildren(...currentGroups().map(entry));
-  return Promise.all([drawFlat(), globe && drawGlobe()]);
+  return redraw();
 }
 
 function showSelection() {
@@ -178,17 +236,21 @@ function showSelection() {
 function select(rows) {
   state.selection = rows.length ? new Set(rows) : null;
   showSelection();
-  drawFlat();
-  if (globe) drawGlobe();
+  redraw();
 }
 
 // A leading apostrophe keeps a spreadsheet from running a name as a formula.
-const csvText = (text) => `"${text.replace(/^(?=\s*[=+\-@＝＋－＠]|[\t\r\n])/, "'").replaceAll('"', '""')}"`;
+const csvText = (text) =>
+  `"${text.replace(/^(?=\s*[=+\-@＝＋－＠]|[\t\r\n])/, "'").replaceAll('"', '""')}"`;
 
 function saveSelection() {
   const rows = everyRow.filter((row) => state.selection?.has(row) ?? true);
-  const lines = rows.map((row) => `${csvText(nameOf(row))},${row},${state.level.clusters[row]}\r\n`);
-  const href = URL.createObjectURL(new Blob(["\ufeffname,row,cluster\r\n", lines.join("")], { type: "text/csv" }));
+  const lines = rows.map(
+    (row) => `${csvText(nameOf(row))},${row},${state.level.clusters[row]}\r\n`,
+  );
+  const href = URL.createObjectURL(
+    new Blob(["\ufeffname,row,cluster\r\n", lines.join("")], { type: "text/csv" }),
+  );
   element("a", { href, download: "samples.csv" }).click();
 }
 
@@ -196,7 +258,10 @@ function saveSelection() {
 const unseen = new IntersectionObserver((entries) => {
   for (const { target } of entries.filter((entry) => entry.isIntersecting)) {
     unseen.unobserve(target);
-    Plotly.newPlot(target, target.figure.data, target.figure.layout, { staticPlot: true, responsive: true });
+    Plotly.newPlot(target, target.figure.data, target.figure.layout, {
+      staticPlot: true,
+      responsive: true,
+    });
   }
 });
 function picture(figure) {
@@ -214,7 +279,9 @@ function refill(parent, children) {
 
 function stepsNote(run) {
   const [kept, length] = [contents.starts[run + 1] - contents.starts[run], contents.lengths[run]];
-  return note(kept < length ? `The first ${whole(kept)} of ${whole(length)} steps` : `${whole(length)} steps`);
+  return note(
+    kept < length ? `The first ${whole(kept)} of ${whole(length)} steps` : `${whole(length)} steps`,
+  );
 }
 
 const sampleViews = {
@@ -223,13 +290,18 @@ const sampleViews = {
     const chip = (code) => painted(legend[shades[code]][1], element("span", {}, words[code]));
     const count = firstRuns[row + 1] - firstRuns[row];
     const runs = Array.from({ length: Math.min(count, MAX_LISTED) }, (_, k) => firstRuns[row] + k);
-    const chips = (run) => box("steps", Array.from(values.subarray(starts[run], starts[run + 1]), chip));
-    const rest = count > runs.length ? [note(`and ${whole(count - runs.length)} more sequences`)] : [];
+    const chips = (run) =>
+      box("steps", Array.from(values.subarray(starts[run], starts[run + 1]), chip));
+    const rest =
+      count > runs.length ? [note(`and ${whole(count - runs.length)} more sequences`)] : [];
     return [...runs.flatMap((run) => [chips(run), stepsNote(run)]), ...rest];
   },
   series(row) {
     const { values, starts, channels } = contents;
-    const frames = values.subarray(starts[row] * channels.length, starts[row + 1] * channels.length);
+    const frames = values.subarray(
+      starts[row] * channels.length,
+      starts[row + 1] * channels.length,
+    );
     const data = channels.map((name, channel) => ({
       name: markup(name),
       mode: "lines",
@@ -241,8 +313,15 @@ const sampleViews = {
   rows(row) {
     const { values, columns, nColumns } = contents;
     const pairs = columns.map((name, k) => [name, number(values[row * columns.length + k])]);
-    const some = columns.length < nColumns ? [note(`${columns.length} of ${whole(nColumns)} columns`)] : [];
-    return [box("steps", pairs.map((pair) => painted("#C9CDD3", element("span", {}, pair.join(": "))))), ...some];
+    const some =
+      columns.length < nColumns ? [note(`${columns.length} of ${whole(nColumns)} columns`)] : [];
+    return [
+      box(
+        "steps",
+        pairs.map((pair) => painted("#C9CDD3", element("span", {}, pair.join(": ")))),
+      ),
+      ...some,
+    ];
   },
 };
 
@@ -252,7 +331,10 @@ function showSample() {
   const here = pointOf(row);
   const distanceOf = (other) => Math.hypot(...pointOf(other).map((value, k) => value - here[k]));
   const neighbours = nearest(N_NEIGHBOURS + 1, distanceOf).map(([, other]) => other);
-  const labelOf = ({ title, values, categories }) => [title, categories?.[values[row]] ?? number(values[row])];
+  const labelOf = ({ title, values, categories }) => [
+    title,
+    categories?.[values[row]] ?? number(values[row]),
+  ];
   refill(byId("sample"), [
     element("h2", {}, nameOf(row)),
     key(`cluster ${clusters[row]}${sure ? `, ${sure[row]}% sure` : ""}`, colorOf(clusters[row])),
@@ -274,11 +356,19 @@ function pick(row) {
 }
 
 function makeUp(column, cluster, size) {
-  const countIn = (rows) => rows.reduce((sum, row) => sum + (state.level.clusters[row] === cluster), 0);
-  const parts = labelGroups.get(column).map((group) => ({ ...group, share: countIn(group.rows) / size }));
-  const bar = parts.map(({ color, share }) => painted(color, element("span", { style: `flex: ${share}` })));
-  const largest = parts.filter((part) => part.share).sort((a, b) => b.share - a.share).slice(0, 4);
-  const keys = largest.map(({ name, color, share }) => key(`${name} ${percent(share)}`, color));
+  const countIn = (rows) =>
+    rows.reduce((sum, row) => sum + (state.level.clusters[row] === cluster), 0);
+  const parts = labelGroups
+    .get(column)
+    .map((group) => ({ ...group, share: countIn(group.rows) / size }));
+  const bar = parts.map(({ color, share }) =>
+    painted(color, element("span", { style: `flex: ${share}` })),
+  );
+  const largest = parts
+    .filter((part) => part.share)
+    .sort((a, b) => b.share - a.share)
+    .slice(0, 4);
+  const keys = largest.map(({ name, color, share }) => key(`${name}: ${percent(share)}`, color));
   return [heading(column.title), box("bar", bar), box("row note", keys)];
 }
 
@@ -303,7 +393,17 @@ function card({ name, color, rows }, cluster) {
 function showLevel() {
   const count = state.level.cards.length;
   const { data, layout } = report.countFigure;
-  const shapes = [{ type: "line", x0: count, x1: count, yref: "paper", y0: 0, y1: 1, line: { dash: "dot", width: 1 } }];
+  const shapes = [
+    {
+      type: "line",
+      x0: count,
+      x1: count,
+      yref: "paper",
+      y0: 0,
+      y1: 1,
+      line: { dash: "dot", width: 1 },
+    },
+  ];
   refill(byId("criterion"), [picture({ data, layout: { ...layout, shapes } })]);
   refill(byId("cards"), groupsOf(null).map(card));
   if (state.picked !== null) showSample();
@@ -316,7 +416,8 @@ function search() {
   searchNames ??= everyRow.map((row) => nameOf(row).toLowerCase());
   const rows = text ? everyRow.filter((row) => searchNames[row].includes(text)) : [];
   rows.sort((a, b) => searchNames[a].length - searchNames[b].length);
-  const all = rows.length > 1 ? [button(`Select all ${whole(rows.length)} matches`, () => select(rows))] : [];
+  const all =
+    rows.length > 1 ? [button(`Select all ${whole(rows.length)} matches`, () => select(rows))] : [];
   const none = text && !rows.length ? ["No name matches."] : [];
   byId("matches").replaceChildren(...sampleButtons(rows.slice(0, MAX_LISTED)), ...all, ...none);
   return rows;
@@ -350,13 +451,21 @@ byId("globe-pane").hidden = !globe;
 showSelection();
 await showLevel();
 
-const rowOf = (point) => point.data.rows[point.pointIndex];
-byId("flat").on("plotly_click", ({ points }) => pick(rowOf(points[0])));
-byId("flat").on("plotly_hover", ({ points }) => {
-  byId("flat").title = nameOf(rowOf(points[0]));
+const rowAt = ({ points: [{ x, y }] }) =>
+  nearest(1, (row) => (flat.x[row] - x) ** 2 + (flat.y[row] - y) ** 2)[0][1];
+byId("flat").on("plotly_click", (event) => pick(rowAt(event)));
+byId("flat").on("plotly_hover", (event) => {
+  byId("flat").title = nameOf(rowAt(event));
 });
 byId("flat").on("plotly_selected", (event) => {
-  const points = event?.points.filter((point) => point.data.rows) ?? [];
-  if (points.length) setTimeout(select, 0, points.map(rowOf));
+  if (!event?.lassoPoints) return;
+  const { x, y } = event.lassoPoints;
+  const loop = new Path2D(
+    `M${x.map((_, k) => `${x[k] * IMAGE_SIDE},${y[k] * IMAGE_SIDE}`).join("L")}`,
+  );
+  const pen = element("canvas").getContext("2d");
+  const isInside = (row) =>
+    pen.isPointInPath(loop, flat.x[row] * IMAGE_SIDE, flat.y[row] * IMAGE_SIDE);
+  setTimeout(select, 0, everyRow.filter(isInside));
 });
 document.body.dataset.ready = "true";

@@ -25,6 +25,7 @@ from ._traces import (
     even_scale,
     globe_scene,
     line_trace,
+    marker_points,
     marker_size,
     markup,
     mesh_trace,
@@ -106,7 +107,7 @@ def plot_globe(
 
     if samples is not None:
         rows = np.sort(drawing_order(len(samples.positions), samples.labels)[:max_samples])
-        traces += _markers(samples, rows, relief.stand(samples.positions[rows], LIFT))
+        traces += _markers(samples, rows, marker_points(relief, samples.positions[rows]))
         if path:
             traces += _path(samples, rows, relief)
         if len(rows) < len(samples.positions):

@@ -95,6 +95,11 @@ def marker_size(n_samples: int) -> float:
     return float(np.interp(np.log10(n_samples), [1, 3, 4.7], [7, 4, 1.5]))
 
 
+def marker_points(relief: Relief, directions: np.ndarray) -> np.ndarray:
+    """Large markers stand higher, so that slopes do not swallow them."""
+    return relief.stand(directions, max(LIFT, 0.004 * marker_size(len(directions))))
+
+
 def commonest_codes(values: np.ndarray, limit: int) -> np.ndarray:
     """Up to ``limit`` of the codes that occur, in their own order."""
     codes, counts = np.unique(values, return_counts=True)

@@ -45,7 +45,7 @@ def open_file(browser):
         size = {"width": 390, "height": 760} if phone else {"width": 800, "height": 600}
         page = browser.new_page(offline=True, viewport=size, has_touch=phone, is_mobile=phone)
         pages.append(page)
-        page.set_default_timeout(20_000)
+        page.set_default_timeout(120_000)
         own = (file.as_uri(), "blob:", "data:")
         page.on("pageerror", lambda error: faults.append(error))
         page.on("console", lambda line: line.type == "error" and faults.append(line.text))

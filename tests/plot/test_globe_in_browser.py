@@ -106,7 +106,7 @@ def test_zooming_enlarges_the_region_whose_hover_agrees_with_describe(show, clus
     ngrams = list(model.describe(X, 3)[1].ngrams)
     assert [line.rpartition(" (")[0] for line in hover_text(page)[-len(ngrams) :]] == ngrams
     choose(page, "clusters")
-    before = picture(page, 10)
+    color = np.median(picture(page, 20), (0, 1))
     for n_notches in (9, 40):
         page.mouse.move(*middle(page))
         for _ in range(n_notches):
@@ -114,7 +114,7 @@ def test_zooming_enlarges_the_region_whose_hover_agrees_with_describe(show, clus
         first, *rest = hover_text(page)
         assert (first, [line.rpartition(" (")[0] for line in rest]) == ("cluster 1", ngrams)
         page.mouse.move(0, 0)
-        assert difference(picture(page, 400)[150:250, :100], before.mean((0, 1))) < 0.9
+        assert abs(np.median(picture(page, 20), (0, 1)) - color).max() < 0.08
         assert difference(picture(page, 400), PAPER) > 0.99
 
 

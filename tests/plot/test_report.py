@@ -138,6 +138,10 @@ def test_it_works_on_a_phone_and_by_keyboard(show, clustered):
     for key in ["Tab", *["ArrowLeft"] * 6]:
         page.keyboard.press(key)
     assert changed(page, before)
+    before = picture(page)
+    for _ in range(4):
+        page.keyboard.press("+")
+    assert changed(page, before)
     page.tap("#flat")
     page.wait_for_selector("#sample h2")
     assert page.evaluate("document.documentElement.scrollWidth") <= 390

@@ -11,10 +11,10 @@ from .._relief import Relief, unit
 from .._scene import Layer, Samples, Scene, cluster_names
 from .._territories import broken_line, central_rows, cut_territories, territory_colors
 from .._traces import (
-    LIFT,
     banded_scale,
     drawing_order,
     globe_scene,
+    marker_points,
     marker_size,
     region_names_trace,
     territory_traces,
@@ -52,7 +52,7 @@ class Atlas:
         page = {"flat": xyz(self.places) | {"layout": layout}, "markerSize": marker_size(n_samples)}
         if self.relief is None:
             return page | {"globe": None}
-        globe = xyz(self.relief.stand(positions, LIFT)) | {
+        globe = xyz(marker_points(self.relief, positions)) | {
             "scene": globe_scene(self.scene, HEIGHT) | {"dragmode": False},
             "order": drawing_order(n_samples, self.samples.groups),
             "limit": MAX_ON_GLOBE,

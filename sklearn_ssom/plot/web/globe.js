@@ -39,10 +39,11 @@ window.steerGlobe = (plot, onTap = () => {}) => {
       isWaiting = false;
       const { width, height } = projection();
       const size = 2 * view.zoom * Math.min(1, width / height);
-      // Passed to relayout, the size would rebuild every trace; it rides along with the camera.
+      // Passed to relayout, the size would rebuild every trace, so it rides along with the camera.
+      // The eye backs off as the globe swells, since only a moved camera is drawn again.
       plot.layout.scene.aspectratio = xyz([size, size, size]);
       Plotly.relayout(plot, {
-        "scene.camera.eye": xyz(view.toward.map((value) => EYE_DISTANCE * value)),
+        "scene.camera.eye": xyz(view.toward.map((value) => (EYE_DISTANCE + size) * value)),
         "scene.camera.up": xyz(view.up),
       });
       arrangeNames();

@@ -19,6 +19,8 @@ class StepsDisplay(ByClusterDisplay):
 
     def __init__(self, members: Members, tokens: ShownTokens, max_length: int | None) -> None:
         super().__init__(members)
+        if not len(tokens.codes):
+            raise ValueError("Every sequence of X is empty, so there is nothing to draw.")
         self.tokens = tokens
         self.table = tokens.table(max_length or tokens.usual_length(MAX_LENGTH))
 

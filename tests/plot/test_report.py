@@ -93,6 +93,16 @@ def test_cards_follow_the_count_and_agree_with_the_model(show, clustered):
     assert [entry[-4:] for entry in texts(page, "#legend button")] == ["(15)"] * 6
 
 
+def test_a_card_names_its_commonest_label_even_if_that_is_rare_overall(show, clustered):
+    model, X, _ = clustered
+    labels = [f"kind {row % 12}" for row in range(len(X))]
+    members = np.flatnonzero(model.labels_ == 2)
+    for place, row in enumerate(members):
+        labels[row] = "special" if place < 2 else f"single {row}"
+    page = show(model, X, labels=labels)
+    assert f"special: {2 / len(members):.0%}" in texts(page, "article")[2]
+
+
 def test_users_text_stays_text_on_the_page_and_in_the_csv(show, clustered, awkward_labels):
     model, X, _ = clustered
     formulas = ["=1+1", "+1", "-2+3", "@SUM(A1)", " =1"]
@@ -191,7 +201,8 @@ def test_the_verdict_on_the_count_needs_no_units(scale):
     model.criterion_, model.n_clusters_ = scale * np.array([10, 0, 1, 4]), 2
     model.stability_ = np.array([0.9, 0.5])
     assert count_verdict(model) == (
-        "These groups are doubtful: 1 of the 2 clusters often change when the samples are redrawn. "
+        "These groups are doubtful: 1 of the 2 clusters often changes when the samples are "
+        "redrawn. "
         "The criterion is lowest at 2, the count in use. "
         "Next best is 3, behind by 10.0% of the curve's range."
     )

@@ -48,10 +48,12 @@ class Atlas:
     def for_page(self) -> dict[str, Any]:
         positions, n_samples = self.samples.positions, len(self.places)
         axes = [{"visible": False, "range": limits} for limits in (1.02 * self.corners.T).tolist()]
-        layout = {"xaxis": axes[0], "yaxis": axes[1] | {"scaleanchor": "x"}}
+        layout: dict[str, Any] = {"xaxis": axes[0], "yaxis": axes[1] | {"scaleanchor": "x"}}
         page = {"flat": xyz(self.places) | {"layout": layout}, "markerSize": marker_size(n_samples)}
         if self.relief is None:
             return page | {"globe": None}
+        rim = dict(zip(("x0", "y0", "x1", "y1"), self.corners.ravel().tolist(), strict=True))
+        layout["shapes"] = [rim | {"type": "circle", "line": {"color": "#999999", "width": 2}}]
         globe = xyz(marker_points(self.relief, positions)) | {
             "scene": globe_scene(self.scene, HEIGHT) | {"dragmode": False},
             "order": drawing_order(n_samples, self.samples.groups),
@@ -63,7 +65,7 @@ class Atlas:
         """Plotly traces of the clusters' areas, and their names where their samples are."""
         names = cluster_names(model.n_clusters_)
         groups = Layer("clusters", model.node_labels_, names)
-        central = central_rows(self.samples.positions, clusters)
+        central = central_rows(self.places, clusters)
         shades = [territory_colors(len(names), is_neutral) for is_neutral in (False, True)]
 
         if self.relief is None or not isinstance(self.canvas, SphereCanvas):

@@ -108,6 +108,9 @@ class Symbols(Described):
 class Series(Described):
     def __init__(self, estimator: Any, given: Any, X: Any) -> None:
         self.X, self.shown = X, read_shown_series(estimator, given)
+        # One scale for all cards, which a few spikes do not stretch.
+        low, high = np.quantile(self.shown.series.frames[:, 0], [0.001, 0.999])
+        self.limits = [low - (high - low) / 20, high + (high - low) / 20]
 
     def for_page(self) -> dict[str, Any]:
         series, channels = self.shown
@@ -115,7 +118,7 @@ class Series(Described):
         return steps | {"kind": "series", "channels": [shorten(name) for name in channels]}
 
     def _picture(self, inside: np.ndarray, cluster: int) -> dict[str, Any]:
-        return pictures.series_picture(self.shown, 1.0 * inside, cluster)
+        return pictures.series_picture(self.shown, 1.0 * inside, cluster, self.limits)
 
 
 class Rows(Contents):

@@ -14,6 +14,8 @@ STABLE, DOUBTFUL = 0.75, 0.6
 
 
 def default_counts(model: Any) -> list[int]:
+    if getattr(model, "clusterer", None) is not None:  # it may take no count
+        return []
     counts = 1 + np.arange(len(model.criterion_))
     nearest = counts[np.argsort(abs(counts - model.n_clusters_), kind="stable")]
     return [*nearest[: N_OTHER_COUNTS + 1], counts[model.criterion_.argmin()]]
@@ -28,18 +30,21 @@ def count_verdict(model: Any) -> str:
         n_weak = int((overlaps < STABLE).sum())
         if n_weak:
             verdict = "doubtful" if overlaps.min() < DOUBTFUL else "fairly sure"
-            fact = f"{n_weak} of the {count} clusters often change"
+            fact = (
+                f"{n_weak} of the {count} clusters often {'changes' if n_weak == 1 else 'change'}"
+            )
         else:
             verdict, fact = "sure", f"all {count} clusters come back"
         sentences.append(f"These groups are {verdict}: {fact} when the samples are redrawn.")
-    if best == count:
-        sentences.append(f"The criterion is lowest at {count}, the count in use.")
-    else:
-        sentences.append(f"The model uses {count}, but its criterion is lowest at {best}.")
-    if np.ptp(criterion) > 0:
-        gap = (criterion[order[1]] - criterion.min()) / np.ptp(criterion)
+    sentences.append(
+        f"The criterion is lowest at {best}{', the count in use' * int(best == count)}."
+    )
+    rival = order[1] + 1 if best == count and len(order) > 1 else count
+    if np.ptp(criterion) > 0 and rival <= len(criterion):
+        gap = (criterion[rival - 1] - criterion.min()) / np.ptp(criterion)
         behind = "under 0.1%" if gap < 0.001 else f"{gap:.1%}"
-        sentences.append(f"Next best is {order[1] + 1}, behind by {behind} of the curve's range.")
+        which = "Next best" if best == count else "The count in use"
+        sentences.append(f"{which} is {rival}, behind by {behind} of the curve's range.")
     if 1 < best == len(criterion):
         sentences.append("No higher count was tried, so there may be more clusters.")
     return " ".join(sentences)

@@ -2,6 +2,7 @@
 
 import base64
 import html
+import itertools
 import json
 import os
 from pathlib import Path
@@ -67,9 +68,9 @@ def write_report(
     layers = label_layers(labels, len(samples.positions))
     atlas, contents = Atlas(scene, samples), contents_of(model, X, samples.X)
 
-    counts = sorted({*map(int, counts), clusterer.n_clusters_})
-    cuts = (clusterer if k == clusterer.n_clusters_ else clusterer.cut(k) for k in counts)
-    # A cut can leave a cluster empty, and so repeat another count.
+    # A cut can leave a cluster empty, and so repeat a count; the model itself comes last, and wins.
+    others = (clusterer.cut(k) for k in sorted({*map(int, counts)} - {clusterer.n_clusters_}))
+    cuts = itertools.chain(others, [clusterer])
     levels = {cut.n_clusters_: _level(cut, samples, atlas, contents) for cut in cuts}
     report = {
         "names": None if samples.names is None else [*map(str, samples.names)],
@@ -79,8 +80,8 @@ def write_report(
         "labelColors": CATEGORY_COLORS[-2::-1] + CATEGORY_COLORS[-1:],
         "noLabel": {"name": NO_LABEL, "color": NO_LABEL_COLOR},
         "contents": contents.for_page(),
-        "levels": list(levels.values()),
-        "chosen": list(levels).index(clusterer.n_clusters_),
+        "levels": [levels[count] for count in sorted(levels)],
+        "chosen": sorted(levels).index(clusterer.n_clusters_),
         "verdict": count_verdict(clusterer),
         "countFigure": count_figure(clusterer),
     } | atlas.for_page()

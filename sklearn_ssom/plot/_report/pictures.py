@@ -39,7 +39,9 @@ def index_picture(lines: np.ndarray, colors: list[str], is_cut: bool) -> dict[st
     return figure([trace], x_title, "members, sorted", yaxis=members)
 
 
-def series_picture(shown: ShownSeries, inside: np.ndarray, cluster: int) -> dict[str, Any]:
+def series_picture(
+    shown: ShownSeries, inside: np.ndarray, cluster: int, limits: list[float]
+) -> dict[str, Any]:
     """The first steps of some members. Thinning a fast signal would draw a false slow one."""
     rows = shown.examples(inside, N_EXAMPLES)
     style = {
@@ -51,7 +53,10 @@ def series_picture(shown: ShownSeries, inside: np.ndarray, cluster: int) -> dict
     cut = f", the first {MAX_POINTS}" * int(shown.series.lengths[rows].max() > MAX_POINTS)
     some = f" (1 of {len(shown.channels)} channels)" * (len(shown.channels) > 1)
     return figure(
-        traces, f"timestep{cut} ({len(rows)} members)", markup(shown.channels[0], 18) + some
+        traces,
+        f"timestep{cut} ({len(rows)} members)",
+        markup(shown.channels[0], 18) + some,
+        yaxis={"range": limits},
     )
 
 

@@ -70,7 +70,11 @@ function groupsOf(column) {
   const nColors = report.colors.length - 1;
   if (column && groups.length > nColors + 1) {
     const rare = groups.sort((a, b) => b.rows.length - a.rows.length).splice(nColors);
-    groups.push({ name: `${whole(rare.length)} rarer labels`, rows: rare.flatMap((g) => g.rows) });
+    groups.push({
+      name: `${whole(rare.length)} rarer labels`,
+      rows: rare.flatMap((g) => g.rows),
+      rare,
+    });
   }
   const paletteOf = (k) => (column ? report.labelColors[k] : colorOf(k));
   const isBlank = (group) => group.name === report.noLabel.name;
@@ -356,19 +360,21 @@ function pick(row) {
 }
 
 function makeUp(column, cluster, size) {
-  const countIn = (rows) =>
-    rows.reduce((sum, row) => sum + (state.level.clusters[row] === cluster), 0);
-  const parts = labelGroups
-    .get(column)
-    .map((group) => ({ ...group, share: countIn(group.rows) / size }));
-  const bar = parts.map(({ color, share }) =>
-    painted(color, element("span", { style: `flex: ${share}` })),
+  const shareOf = (rows) =>
+    rows.reduce((sum, row) => sum + (state.level.clusters[row] === cluster), 0) / size;
+  const groups = labelGroups.get(column);
+  const bar = groups.map(({ color, rows }) =>
+    painted(color, element("span", { style: `flex: ${shareOf(rows)}` })),
   );
-  const largest = parts
-    .filter((part) => part.share)
-    .sort((a, b) => b.share - a.share)
-    .slice(0, 4);
-  const keys = largest.map(({ name, color, share }) => key(`${name}: ${percent(share)}`, color));
+  // A label that is rare overall may be this cluster's commonest.
+  const keys = groups
+    .flatMap((group) =>
+      (group.rare ?? [group]).map(({ name, rows }) => [shareOf(rows), name, group.color]),
+    )
+    .filter(([share]) => share > 0)
+    .sort((a, b) => b[0] - a[0])
+    .slice(0, 4)
+    .map(([share, name, color]) => key(`${name}: ${percent(share)}`, color));
   return [heading(column.title), box("bar", bar), box("row note", keys)];
 }
 

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from ..hmm._discrete import DiscreteHMM
+from ..hmm._gaussian import GaussianHMM
 from ._display import Display, fitted_step, name_ticks
 from ._models import channel_names, flat_steps, is_gaussian, last_input, last_step, rereadable
 from ._strips import StripDisplay, by_string, read_strips
@@ -47,7 +48,7 @@ def emission_table(estimator: Any, limit: int) -> HMMTable:
         shades = (values - values.min(axis=0)) / np.where(spans > 0, spans, 1)
         kind, shown = "channel", np.arange(min(limit, len(names)))
     else:
-        names, values, shades = [*map(str, hmm.alphabet_)], hmm.emissionprob_, hmm.emissionprob_
+        names, values, shades = hmm.encoder_.symbol_names, hmm.emissionprob_, hmm.emissionprob_
         kind, shown = "symbol", np.sort(np.argsort(-values.max(axis=0), kind="stable")[:limit])
     caption = kind + f" ({limit} of {len(names):,})" * (len(names) > limit)
     return HMMTable(values[:, shown], shades[:, shown], states, [names[k] for k in shown], caption)
@@ -77,8 +78,7 @@ class HMMDisplay(Display):
         Of a larger alphabet, the 30 symbols with the highest probabilities are shown. Means are
         in the units that a Pipeline takes in.
         """
-        if not hasattr(last_step(estimator), "means_"):
-            fitted_step(estimator, DiscreteHMM)
+        fitted_step(estimator, DiscreteHMM, GaussianHMM)
         return cls(estimator).plot(ax)
 
     def _widths(self) -> list[float]:

@@ -17,7 +17,7 @@ PALENESS = 0.55
 
 
 class SeriesClusterDisplay(ByClusterDisplay):
-    """Up to 30 series of each cluster, under the mean of all its series.
+    """Up to 30 series of each cluster, under the mean of all its series. Gaps are bridged.
 
     Attributes
     ----------

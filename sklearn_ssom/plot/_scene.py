@@ -60,7 +60,7 @@ class Scene:
         if hasattr(self.som, "vectorizer_"):
             return list(self.som.vectorizer_.get_feature_names_out())
         if not hasattr(self.som, "prototypes_"):
-            return [str(symbol) for symbol in self.som.alphabet_]
+            return self.som.encoder_.symbol_names
         if hasattr(self.model, "feature_names_in_"):
             return list(self.model.feature_names_in_)
         if (names := names_along(self.steps)[-1]) is not None:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from .._input.layout import expand_ranges
 from ._style import CATEGORY_COLORS, category_color, describe_model
 
 MAX_COLORED = 2 * len(CATEGORY_COLORS)
@@ -71,16 +72,24 @@ class ShownTokens:
 
 
 def read_tokens(model: Any, X: Any) -> ShownTokens:
-    """``X`` as a fitted sequence estimator reads it. Missing and unknown symbols show as "?"."""
-    if not hasattr(model, "alphabet_"):
+    """``X`` as a fitted sequence estimator reads it. Missing and unknown symbols show as "?".
+
+    With several channels, a word joins the symbols that they hold at one step.
+    """
+    encoder = getattr(getattr(model, "som_", model), "encoder_", None)
+    if encoder is None:
         raise TypeError(
             f"This figure needs a model of symbol sequences; got {describe_model(model)}"
         )
-    sequences = getattr(model, "som_", model)._read(X)
-    sequences = sequences[: len(sequences)]  # a memory map is read here
-    words = [*map(str, model.alphabet_), "?"]
-    starts, owners = sequences.string_starts, sequences.string_owners
-    return ShownTokens(sequences.symbols, starts, owners, words, len(sequences))
+    sequences = encoder.read(X)
+    codes, words, steps = sequences.symbols, [*encoder.symbol_names, "?"], sequences.steps
+    if encoder.channels:
+        n_channels, values = len(encoder.channels), [*(str(v) for _, v in encoder.alphabet), "?"]
+        firsts = sequences.string_starts[:-1].reshape(-1, n_channels).T
+        columns = [codes[expand_ranges(first, steps.string_lengths)] for first in firsts]
+        combinations, codes = np.unique(np.column_stack(columns), axis=0, return_inverse=True)
+        words = [" + ".join(values[code] for code in row) for row in combinations]
+    return ShownTokens(codes.ravel(), steps.string_starts, steps.string_owners, words, len(steps))
 
 
 def sorted_rows(table: np.ndarray) -> np.ndarray:

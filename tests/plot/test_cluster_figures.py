@@ -69,6 +69,16 @@ def test_the_graph_counts_weighted_moves_and_leaves_no_dead_end(ragged):
         assert {a for a, b in drawn if a != b} == set(graph.nodes) - {"(end)"}
 
 
+def test_the_channels_of_a_step_are_shown_as_one_word():
+    early = pd.DataFrame({"job": ["school", "work", "work"], "home": ["parents", "parents", "own"]})
+    late = pd.DataFrame({"job": ["school"] * 4, "home": ["parents"] * 3 + ["own"]})
+    model = SequenceClusterer(n_clusters=1, random_state=0).fit([early, late] * 5)
+    display = plot.SequenceIndexDisplay.from_estimator(model, [early, late])
+    names, lines = np.array(legend_of(display)), display.ax_.images[0].get_array()
+    drawn = {tuple(names[line.compressed()]) for line in lines}
+    assert drawn == {tuple(x["job"] + " + " + x["home"]) for x in (early, late)}
+
+
 def test_series_are_drawn_in_their_own_units_behind_a_symbolizer():
     rng = np.random.default_rng(0)
     X = [rng.normal(1000 + 50 * (k % 2), 5, 40 + k) for k in range(12)]

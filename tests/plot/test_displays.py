@@ -182,7 +182,7 @@ def test_the_tree_and_the_segmentation_show_the_motifs():
 
 
 def test_a_topology_written_by_hand_is_drawn(clustered):
-    model = HierarchicalHMM([2, [1, 3]], n_iter=2, n_init=1).fit(clustered[1])
+    model = HierarchicalHMM([2, [1, 3]], n_init=1, tol=1e3).fit(clustered[1])
     labels = [text.get_text() for text in plot.HierarchyDisplay.from_estimator(model).labels_]
     assert labels[:3] == ["root", "submodel 1: 2 emitting states", "submodel 2"]
     display = plot.SegmentationDisplay.from_estimator(model, clustered[1][:3], depth=2)
@@ -199,7 +199,7 @@ def test_regimes_show_their_pairs_under_the_users_names():
 
 
 def test_the_wrong_model_is_named():
-    with pytest.raises(TypeError, match="needs a fitted DiscreteHMM; got SOINN"):
+    with pytest.raises(TypeError, match="needs a fitted DiscreteHMM or GaussianHMM; got SOINN"):
         plot.HMMDisplay.from_estimator(SOINN())
     with pytest.raises(NotFittedError):
         plot.MapDisplay.from_estimator(SphericalSOM())

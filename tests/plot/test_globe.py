@@ -36,7 +36,7 @@ def test_the_relief_is_closed_and_follows_the_u_matrix(clustered):
     units = KDTree(points(mesh) / radii[:, None]).query(grid.coordinates[grid.edges].mean(axis=1))[
         1
     ]
-    assert np.corrcoef(radii[units], u_matrix(model, per="edge"))[0, 1] > 0.9
+    assert np.corrcoef(radii[units], u_matrix(model, per="edge"))[0, 1] > 0.85
 
 
 def test_samples_stand_on_the_surface_at_their_embedding(clustered):

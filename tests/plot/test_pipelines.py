@@ -15,7 +15,7 @@ from sklearn.preprocessing import (
     StandardScaler,
 )
 
-from sklearn_ssom import DiscreteHMM, HierarchicalHMM, SOMClusterer, SphericalSOM, plot
+from sklearn_ssom import DiscreteHMM, GaussianHMM, HierarchicalHMM, SOMClusterer, SphericalSOM, plot
 from sklearn_ssom.preprocessing import QuantileSymbolizer
 
 RNG = np.random.default_rng(0)
@@ -81,6 +81,20 @@ def test_the_figures_of_hmms_take_a_pipeline():
     np.testing.assert_array_equal(emissions, flat[-1].emissionprob_)
     paths = plot.StatePathDisplay.from_estimator(flat, X)
     np.testing.assert_array_equal(paths.image_.get_array(), list(flat.predict(X)))
-    nested = make_pipeline(QuantileSymbolizer(), HierarchicalHMM([1, 2], n_iter=2, n_init=1)).fit(X)
+    nested = make_pipeline(QuantileSymbolizer(), HierarchicalHMM([1, 2], n_init=1, tol=1e3)).fit(X)
     assert len(plot.HierarchyDisplay.from_estimator(nested).labels_) == 3
     assert plot.SegmentationDisplay.from_estimator(nested, X).strips.names == [*"abc"]
+
+
+def test_a_gaussian_hmm_shows_its_means_and_regimes_in_the_users_units():
+    levels = np.repeat([[1990, 3], [2020, 6]], 100, axis=0)
+    index = pd.date_range("2026-01-01", periods=200)
+    X = pd.DataFrame(levels + RNG.normal(0, 0.1, levels.shape), index, ["year", "mass"])
+    model = make_pipeline(StandardScaler(), GaussianHMM(2, random_state=0)).fit(X)
+    table = plot.HMMDisplay.from_estimator(model).axes_[1]
+    assert [label.get_text() for label in table.get_xticklabels()] == ["year", "mass"]
+    means = sorted(float(text.get_text()) for text in table.texts)
+    np.testing.assert_allclose(means, [3, 6, 1990, 2020], atol=0.05)
+    display = plot.RecordingDisplay.from_estimator(model, X)
+    np.testing.assert_array_equal(display.ax_.lines[0].get_ydata(), X["year"])
+    assert [len(regime.get_paths()) for regime in display.spans_[0]] == [1, 1]

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.sparsefuncs import mean_variance_axis
 
-from ..._input.sequences import expand_ranges, starts_of
+from ..._input.layout import expand_ranges, starts_of
 from .._models import flat_steps, last_step
 from .._numeric import read_shown_series
 from .._scene import Scene

@@ -50,8 +50,9 @@ def hover_text(page):
 
 def printed_names(page):
     settle(page)
-    names = page.locator(".globe-names:visible, .globe-regions:visible").all()
-    return {name.text_content().replace("\u2060", ""): name.bounding_box() for name in names}
+    read = "names => names.map(name => [name.textContent, name.getBoundingClientRect().toJSON()])"
+    names = page.locator(".globe-names:visible, .globe-regions:visible").evaluate_all(read)
+    return {text.replace("\u2060", ""): box for text, box in names}
 
 
 def overlap(a, b):

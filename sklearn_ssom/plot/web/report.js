@@ -220,7 +220,12 @@ function drawFlat() {
   return Plotly.react("flat", traces, { ...layout, annotations: flatNames() }, config);
 }
 
-const redraw = () => Promise.all([drawFlat(), globe && drawGlobe()]);
+// WebGL is slow to start, so the rest of the page is painted first.
+async function redraw() {
+  await drawFlat();
+  await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
+  if (globe) await drawGlobe();
+}
 
 function drawMaps() {
   const entry = ({ name, color, rows }) =>

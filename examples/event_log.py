@@ -12,6 +12,7 @@ import pandas as pd
 
 from sklearn_ssom import DiscreteHMM, SequenceClusterer
 from sklearn_ssom.plot import MapDisplay, MergePathDisplay
+from sklearn_ssom.preprocessing import sequences_from_log
 
 EVENTS = ["search", "view", "review", "cart", "pay", "help"]
 # Each habit has two moods, with the chance of each event in each.
@@ -31,9 +32,8 @@ log = pd.concat(visits).sample(frac=1, random_state=0)
 print(log[["user", "time", "event"]].head())
 
 # %%
-# One line turns the log into samples. Times read from a file need ``pd.to_datetime`` first, or they
-# sort as text.
-sequences = log.sort_values("time").groupby("user")["event"].agg(list)
+# One call turns the log into samples. Times read from a file need ``pd.to_datetime`` first.
+sequences = sequences_from_log(log, case="user", event="event", time="time")
 model = SequenceClusterer(random_state=0).fit(sequences)
 print(pd.crosstab(log.groupby("user")["habit"].first(), model.labels_, colnames=["cluster"]))
 for summary in model.describe(sequences, n_top=3):

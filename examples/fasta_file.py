@@ -2,8 +2,8 @@
 From a FASTA file to groups and their models
 ============================================
 
-Biopython reads the file, and its ``Seq`` objects go in as they are. The file here is written first,
-from the bundled protein domains.
+Biopython reads the file, and its records go in as they are. The file here is written first, from
+the bundled protein domains.
 """
 
 import tempfile
@@ -24,15 +24,14 @@ with tempfile.TemporaryDirectory() as folder:
     with path.open() as file:
         records = list(SeqIO.parse(file, "fasta"))
 
-X = [record.seq for record in records]
-model = SequenceClusterer(n_clusters=4, random_state=0).fit(X)
+model = SequenceClusterer(n_clusters=4, random_state=0).fit(records)
 print(pd.crosstab(families, model.labels_, rownames=["Pfam family"], colnames=["cluster"]))
 
 # %%
 # The HMM of the largest cluster, and its states along the cluster's most typical members.
-rows = model.describe(X)[0].typical
+rows = model.describe(records)[0].typical
 HMMDisplay.from_estimator(model.models_[0])
 StatePathDisplay.from_estimator(
-    model.models_[0], [X[row] for row in rows], names=[records[row].id for row in rows]
+    model.models_[0], [records[row] for row in rows], names=[records[row].id for row in rows]
 )
 plt.show()

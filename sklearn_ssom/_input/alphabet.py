@@ -15,6 +15,9 @@ from .tokens import Tokens, is_blank
 MAX_SYMBOLS = 1_000_000
 AMBIGUITY_CODES = frozenset("NRYKMSWBDHVX?")
 GAPS = frozenset("-.~ \t\r\n")
+NEARLY_ALL = 0.9
+# Besides N, real DNA holds less than this share of other letters, or else one or two strays.
+STRAY_SHARE, FEW_STRAYS = 0.01, 2
 
 
 def as_symbol(value: Any) -> Any:
@@ -62,9 +65,10 @@ def observed_symbols(tokens: Tokens, missing_values: Any) -> dict[int, Any]:
             continue
         if isinstance(symbol, float | complex):
             kind = "infinity" if abs(symbol) == math.inf else "fractional numbers"
+            cure = " Or drop the columns that are not steps." * bool(tokens.table_width)
             raise ValueError(
                 f"X[{tokens.first_sample_with(code)}] holds {kind} ({symbol!r}); convert series to "
-                "symbols first, for example with TrendSymbolizer or QuantileSymbolizer."
+                f"symbols first, for example with TrendSymbolizer or QuantileSymbolizer.{cure}"
             )
         symbols[code] = symbol
     return symbols
@@ -84,7 +88,16 @@ def fold_nucleotides(symbols: dict[int, Any]) -> tuple[dict[int, Any], list[int]
 def looks_like_nucleotides(tokens: Tokens, symbols: dict[int, Any]) -> bool:
     """Whether all four bases occur and, apart from N and gaps, hardly anything else."""
     kinds, n_bases, n_telling = count_bases(tokens, symbols)
-    return kinds == 4 and n_bases >= 0.9 * n_telling
+    n_strays = min(max(STRAY_SHARE * n_telling, FEW_STRAYS), (1 - NEARLY_ALL) * n_telling)
+    return kinds == 4 and n_telling - n_bases <= n_strays
+
+
+def other_than_bases(tokens: Tokens, symbols: dict[int, Any]) -> set[Any]:
+    """Where the four bases make up nearly all, the symbols that are no base, N or gap."""
+    kinds, n_bases, n_telling = count_bases(tokens, symbols)
+    if kinds < 4 or n_bases < NEARLY_ALL * n_telling:
+        return set()
+    return set(symbols.values()).difference("ACGTUNacgtun", GAPS)
 
 
 def count_bases(tokens: Tokens, symbols: dict[int, Any]) -> tuple[int, int, int]:

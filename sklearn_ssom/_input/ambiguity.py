@@ -1,140 +1,231 @@
-"""The shapes of input that ``alphabet="auto"`` will not take in silence."""
+"""The input that ``alphabet="auto"`` will not take in silence: a function for each principle."""
 
 import datetime
+import itertools
+import re
+import unicodedata
 import warnings
+from collections import Counter, defaultdict
 from typing import Any
 
 import numpy as np
 
-from .._work import even_chunks
+from .alphabet import AMBIGUITY_CODES, NEARLY_ALL, other_than_bases
+from .tables import AS_IS, ENOUGH_TOKENS, check_table, padding_of, refuse_padding
 from .tokens import Tokens
 
-# Fewer tokens than this are often all different by chance.
-ENOUGH_TOKENS = 20
-NEARLY_ALL = 0.9
-PADDING = frozenset([0, -1, *" -._*\0", "pad", "<pad>", "[pad]"])
-AS_IS = 'If these really are the symbols, pass alphabet="as-is".'
+Symbols = dict[int, Any]  # the symbol of each observed code
+
+# Even plain prose of this many characters has more words than this share that occur once.
+EXCERPT, PROSE_ONCE = 30_000, 0.05
+# In an open vocabulary, such as of commands, a few words differ by case alone and mean to.
+CLOSED_VOCABULARY = 100
 
 
-def refuse_ambiguous(tokens: Tokens, symbols: dict[int, Any]) -> None:
-    """Check the tokens, whose observed codes are given with their symbols."""
-    _refuse_times(tokens, symbols)
-    _refuse_printed_lists(tokens, symbols)
-    _refuse_sequences_as_tokens(tokens, symbols)
-    _warn_of_two_cases(tokens, symbols)
-    if tokens.table_width == 1 and len(tokens.codes) >= ENOUGH_TOKENS:
-        warnings.warn(
-            "X has one column, so each of its rows is a sequence of one symbol. For one long "
-            "sequence pass [X.ravel()], and for several, a list of them; there is no lengths.",
-            stacklevel=2,
+def refuse_ambiguous(tokens: Tokens, symbols: Symbols, is_nucleotide: bool) -> None:
+    """Refuse what is probably not meant as it would be read, and warn of what may not be."""
+    if tokens.channels:
+        _check_channels(tokens, symbols)
+        return
+    _check_samples_are_sequences(tokens, symbols)
+    if is_nucleotide:
+        return
+    _check_no_times(tokens, symbols)
+    _check_letters_are_symbols(tokens.texts, symbols)
+    _check_tokens_recur(tokens, symbols)
+    _check_bases_or_states(tokens, symbols)
+    check_table(tokens, symbols)
+    _check_one_spelling(tokens, symbols)
+    _check_one_case(tokens, symbols)
+
+
+def _warn(message: str) -> None:
+    warnings.warn(f"{message} {AS_IS}", stacklevel=2)
+
+
+def _check_channels(tokens: Tokens, symbols: Symbols) -> None:
+    n_channels, longest = len(tokens.channels), np.diff(tokens.string_starts).max()
+    if n_channels > longest:
+        _warn(
+            f"The samples of X have more channels ({n_channels}) than steps ({longest}). A 2-D "
+            "sample is steps by channels: transpose it, or wrap its rows in a SequenceSet."
         )
-    lengths = np.diff(tokens.string_starts)
-    if lengths.min() == lengths.max() > 1:
-        table = tokens.codes.reshape(len(lengths), -1)
-        _refuse_identifier_column(tokens, table, symbols)
-        for code, symbol in symbols.items():
-            if (symbol.lower() if isinstance(symbol, str) else symbol) in PADDING:
-                _refuse_padding(tokens, table, code, symbol)
-
-
-def _refuse_times(tokens: Tokens, symbols: dict[int, Any]) -> None:
-    for code, symbol in symbols.items():
-        if isinstance(symbol, datetime.date):
+    paddings = []
+    for index, name in enumerate(tokens.channels):
+        channel = tokens.channel(index)
+        own = {code: s for code, s in symbols.items() if tokens.value_channels[code] == index}
+        _check_no_times(channel, own)
+        counts = channel.counts[list(own)]
+        if counts.sum() >= ENOUGH_TOKENS and (counts == 1).sum() >= NEARLY_ALL * counts.sum():
             raise ValueError(
-                f"X[{tokens.first_sample_with(code)}] holds the time {symbol}. Turn an event log "
-                'into sequences first: log.sort_values("time").groupby("user")["event"].agg(list). '
-                + AS_IS
+                f"The values of channel {name!r} of X do not recur, so they look like ids or "
+                f"times. Drop that column. {AS_IS}"
+            )
+        _check_one_spelling(channel, own)
+        paddings.append(padding_of(channel, own))
+    # One channel may well end in a state of its own; padding fills them all.
+    if len(set(paddings)) == 1:
+        refuse_padding(paddings[0])
+
+
+def _check_samples_are_sequences(tokens: Tokens, symbols: Symbols) -> None:
+    """Each item of X is a whole sequence, not a step of one."""
+    n_samples, cure = len(tokens.is_set), "For one long sequence pass"
+    is_flat = len(tokens.codes) <= n_samples and np.diff(tokens.string_starts).max() == 1
+    if is_flat and tokens.texts and n_samples >= min(ENOUGH_TOKENS, 2 * len(symbols) + 1):
+        raise ValueError(
+            f"Each of the {n_samples:,} samples of X is a single letter. {cure} [X]. {AS_IS}"
+        )
+    if n_samples < ENOUGH_TOKENS:
+        return
+    if is_flat:
+        _warn(
+            f"Each sample of X is a sequence of one symbol, as in a table of one column. {cure} "
+            "[np.ravel(X)], and for several, a list of them; there is no lengths."
+        )
+    elif tokens.is_timed and (tokens.column_names or 0 < 2 * len(set(tokens.texts)) < n_samples):
+        _warn(f"X has a time index, but each of its rows is read as a sample. {cure} [X].")
+
+
+def _check_no_times(tokens: Tokens, symbols: Symbols) -> None:
+    for code, symbol in symbols.items():
+        if isinstance(symbol, datetime.date | datetime.time):
+            raise ValueError(
+                f"X[{tokens.first_sample_with(code)}] holds the time {symbol}. Drop the column of "
+                "times, or turn an event log into sequences with "
+                f"preprocessing.sequences_from_log. {AS_IS}"
             )
 
 
-def _refuse_printed_lists(tokens: Tokens, symbols: dict[int, Any]) -> None:
-    codes = {symbol: code for code, symbol in symbols.items()}
-    if not {"[", "]", ","} <= codes.keys():
+def _check_letters_are_symbols(texts: list[str], symbols: Symbols) -> None:
+    """A string is read letter by letter, so it must not be a list of states written out."""
+    if not texts or all(letter.isalnum() for letter in symbols.values()):
         return
-    starts = np.unique(tokens.string_starts)
-    opens, closes = (
-        tokens.codes[starts[:-1]] == codes["["],
-        tokens.codes[starts[1:] - 1] == codes["]"],
-    )
-    if (opens & closes).all() and tokens.counts[codes["["]] == len(opens):
+    # Copies of a sentence do not make its words recur.
+    excerpt, room = [], EXCERPT
+    for text in filter(None, dict.fromkeys(texts[:EXCERPT])):
+        excerpt.append(text[:room].strip())
+        if (room := room - len(text)) <= 0:
+            break
+    whole = [text for text in texts[:ENOUGH_TOKENS] if text]
+    if "," in symbols.values() and whole and all(re.fullmatch(r"\[[^[]*]", t) for t in whole):
         raise ValueError(
             "The samples of X look like lists that were saved as text, as in a CSV file. Read "
             f"them back with ast.literal_eval. {AS_IS}"
         )
+    marks = Counter(mark for text in excerpt for mark in re.findall(r"[\W_]+", text))
+    splits = {mark: _states_between(excerpt, mark) for mark, _ in marks.most_common(4)}
+    found = [mark for mark, states in splits.items() if states]
+    if not found:
+        return
+    mark = min(found, key=lambda mark: len(splits[mark]))
+    message = (
+        f"The samples of X look like states joined by {mark!r}, such as {splits[mark][0]!r:.40}, "
+        f"but a string is read letter by letter. Split them: [text.split({mark!r}) for text in X]."
+    )
+    if mark != " " or all(map(_is_number, splits[mark])):
+        raise ValueError(f"{message} {AS_IS}")
+    _warn(message)  # it may still be prose of few words
 
 
-def _warn_of_two_cases(tokens: Tokens, symbols: dict[int, Any]) -> None:
+def _is_number(text: str) -> bool:
+    return re.fullmatch(r"-?\d+(\.\d+)?", text) is not None
+
+
+def _states_between(texts: list[str], mark: str) -> list[str]:
+    """The parts that a mark separates, commonest first, if they look like states."""
+    parts = Counter(part for text in texts for part in text.removesuffix(mark).split(mark))
+    n_parts, n_once = parts.total(), list(parts.values()).count(1)
+    # A mark that follows itself is a symbol, like the gap of an alignment.
+    if parts.pop("", 0) > 0.02 * n_parts or n_parts <= 2 * len(texts):
+        return []
+    are_codes = all(map(_is_number, parts)) or max(map(len, parts)) <= 2
+    recur = n_once < (PROSE_ONCE if mark == " " else 0.5) * n_parts
+    return [part for part, _ in parts.most_common()] if are_codes or recur else []
+
+
+def _check_tokens_recur(tokens: Tokens, symbols: Symbols) -> None:
+    """Words that recur are symbols, however they are spelt. Ids and whole sequences do not."""
+    words = {code: symbol for code, symbol in symbols.items() if isinstance(symbol, str)}
+    n_tokens, n_once = tokens.counts[list(symbols)].sum(), (tokens.counts[list(words)] == 1).sum()
+    if 2 * n_once <= n_tokens:
+        return
+    code = max(words, key=lambda code: len(words[code]))
+    lengths, letters = set(map(len, words.values())), set().union(*words.values())
+    is_telling = n_tokens >= ENOUGH_TOKENS or max(lengths) > ENOUGH_TOKENS
+    are_ids = max(lengths) > 1 and is_telling and n_once >= NEARLY_ALL * n_tokens
+    are_sequences = len(letters) <= 6 and len(words) > len(letters) and len(lengths) >= 3
+    if are_ids or are_sequences:
+        raise ValueError(
+            f"Most tokens of X occur once, so they look like whole sequences or ids, such as "
+            f"{words[code][:40]!r} in X[{tokens.first_sample_with(code)}]. Select only the column "
+            f"of sequences, or wrap each set of sequences in SequenceSet. {AS_IS}"
+        )
+
+
+def _check_bases_or_states(tokens: Tokens, symbols: Symbols) -> None:
+    """Too many ambiguity codes for DNA may be states, which reading them as DNA would erase."""
+    others = other_than_bases(tokens, symbols)
+    if others and all(isinstance(s, str) and s.upper() in AMBIGUITY_CODES for s in others):
+        raise ValueError(
+            f"X is mostly A, C, G and T, but over 1% of it is {sorted(others)}. If it is DNA and "
+            f"those are ambiguity codes, pass missing_values={sorted(others)}. If they are all "
+            'states, pass alphabet="as-is".'
+        )
+
+
+def _check_one_spelling(tokens: Tokens, symbols: Symbols) -> None:
+    """A token has one spelling. Single letters may differ by case, as they do in prose."""
+    if tokens.texts:
+        _check_one_unicode_form(tokens.texts, symbols)
+        return
+    if not any(isinstance(symbol, str) for symbol in symbols.values()):
+        return
+    codes = {code: str(s) for code, s in symbols.items() if isinstance(s, str | int)}
+    forms = {code: unicodedata.normalize("NFC", s).strip() or s for code, s in codes.items()}
+    folded = {code: form.casefold() if len(form) > 1 else form for code, form in forms.items()}
+    by_case = _clashes(folded)
+    is_by_design = len(by_case) * CLOSED_VOCABULARY < len(codes)
+    for clash in _clashes(forms) or ([] if is_by_design else by_case):
+        rare, *_, usual = sorted(clash, key=tokens.counts.__getitem__)
+        _warn(
+            f"X[{tokens.first_sample_with(rare)}] holds {symbols[rare]!a}, and X also holds "
+            f"{symbols[usual]!a}. They differ only by case, outer spaces, Unicode form or type, "
+            "and are read as two symbols. Give each token one spelling."
+        )
+        return
+
+
+def _clashes(forms: dict[int, str]) -> list[list[int]]:
+    groups = defaultdict(list)
+    for code, form in forms.items():
+        groups[form].append(code)
+    return [codes for codes in groups.values() if len(codes) > 1]
+
+
+def _check_one_unicode_form(texts: list[str], symbols: Symbols) -> None:
+    letters = set(symbols.values())
+    for letter in sorted(itertools.filterfalse(str.isascii, letters)):
+        parts = unicodedata.normalize("NFD", letter)
+        if parts != letter and letters.issuperset(parts) and any(parts in text for text in texts):
+            _warn(
+                f"X spells {letter!r} in two Unicode forms, {letter!a} and {parts!a}, which are "
+                'different symbols. Apply unicodedata.normalize("NFC", text) to each sample.'
+            )
+            return
+
+
+def _check_one_case(tokens: Tokens, symbols: Symbols) -> None:
     """Some samples in capitals and the rest in lower case would be told apart by that alone."""
-    letters = {symbol for symbol in symbols.values() if isinstance(symbol, str)}
+    letters = {s for s in symbols.values() if isinstance(s, str) and len(s) == 1}
     paired = {s for s in letters if s.swapcase() != s and s.swapcase() in letters}
-    if len(paired) < max(8, 0.8 * len(letters)):
+    if len(paired) < max(4, 0.8 * len(letters)):
         return
     signs = np.zeros(len(tokens.values), dtype=np.int8)
     signs[list(symbols)] = [(s in paired) and (1 if s.isupper() else -1) for s in symbols.values()]
     cases, starts = signs[tokens.codes], np.unique(tokens.string_starts)[:-1]
     if (np.maximum.reduceat(cases, starts) * np.minimum.reduceat(cases, starts) >= 0).all():
-        warnings.warn(
+        _warn(
             "Some samples of X are in capitals and others in lower case, which are different "
-            f"symbols. Fold them to one case. {AS_IS}",
-            stacklevel=2,
+            "symbols. Fold them to one case."
         )
-
-
-def _refuse_sequences_as_tokens(tokens: Tokens, symbols: dict[int, Any]) -> None:
-    words = {code: symbol for code, symbol in symbols.items() if isinstance(symbol, str)}
-    lengths = np.array([len(word) for word in words.values()])
-    if not words or lengths.max() == 1:
-        return
-    counts = tokens.counts[list(words)]
-    n_tokens = tokens.counts[list(symbols)].sum()
-    mostly_once = (counts == 1).sum() >= NEARLY_ALL * n_tokens and n_tokens >= ENOUGH_TOKENS
-    # A sequence column beside a column of labels or ids makes up nearly all of the text.
-    long_once = lengths[(counts == 1) & (lengths >= 30)].sum() >= 0.8 * (lengths @ counts)
-    letters = set().union(*words.values())
-    few_letters = len(letters) <= 6 and len(words) > len(letters) and len(set(lengths)) >= 3
-    if mostly_once or long_once or few_letters:
-        code = list(words)[lengths.argmax()]
-        raise ValueError(
-            f"The tokens of X look like whole sequences or ids, such as {words[code][:40]!r} in "
-            f"X[{tokens.first_sample_with(code)}]. Select only the column of sequences, or wrap "
-            f"each set of sequences in SequenceSet. {AS_IS}"
-        )
-
-
-def _refuse_identifier_column(tokens: Tokens, table: np.ndarray, symbols: dict[int, Any]) -> None:
-    once = np.zeros(len(tokens.values), dtype=bool)
-    once[list(symbols)] = tokens.counts[list(symbols)] == 1
-    if len(table) < ENOUGH_TOKENS or once.sum() < len(table) / 2:
-        return
-    shares = once[table].mean(axis=0)
-    column = int(shares.argmax())
-    distinct = len(np.unique(table[:, column])) == len(table)
-    if distinct and shares[column] >= 0.5 and shares.min() < 0.1:
-        raise ValueError(
-            f"Column {column} of X differs in every row, so it looks like ids or whole sequences, "
-            f"not symbols. Drop the id column, or select only the column of sequences. {AS_IS}"
-        )
-
-
-def _refuse_padding(tokens: Tokens, table: np.ndarray, code: int, symbol: Any) -> None:
-    for side, rows in {"end": table, "start": table[:, ::-1]}.items():
-        padded = rows[:, -1] == code
-        if padded.sum() < max(2, 0.1 * len(table)):
-            continue
-        # A symbol that also stands elsewhere usually shows it in the first rows.
-        first = rows[: 1 + 2**12 // rows.shape[1]] == code
-        if (first[:, 1:] < first[:, :-1]).any():
-            continue
-        blocks = even_chunks(len(rows), 2**22 // rows.shape[1])
-        # How many times the code stands at the end of each row.
-        runs = np.concatenate(
-            [np.logical_and.accumulate(rows[b, ::-1] == code, axis=1).sum(axis=1) for b in blocks]
-        )
-        only_at_end = runs.sum() == tokens.counts[code]
-        # The same run in every row is a marker, not padding.
-        if only_at_end and not (padded.all() and runs.min() == runs.max()):
-            raise ValueError(
-                f"{symbol!r} occurs only in runs at the {side} of rows, first in "
-                f"X[{tokens.first_sample_with(code)}], so it looks like padding. If it is, pass "
-                f"missing_values={symbol!r}. {AS_IS}"
-            )

@@ -1,5 +1,6 @@
 """A fitted way of reading symbols: the value that sequence estimators hand each other."""
 
+import dataclasses
 import functools
 import warnings
 from dataclasses import dataclass
@@ -9,9 +10,10 @@ import numpy as np
 
 from .._formats.values import saved_as
 from .alphabet import encode, fold_nucleotides, observed_symbols, sort_symbols
-from .ambiguity import ENOUGH_TOKENS
 from .mapped import BLOCK_SYMBOLS, MappedSequences
+from .positions import Positions
 from .sequences import Sequences
+from .tables import ENOUGH_TOKENS
 from .tokens import Tokens, tokenize
 
 
@@ -79,4 +81,10 @@ class Encoder:
         coder = functools.partial(encode, symbols=symbols, gaps=gaps, alphabet=self.alphabet)
         if in_blocks and tokens.is_mapped and len(tokens.codes) > BLOCK_SYMBOLS:
             return MappedSequences(tokens, coder)
-        return coder(tokens)
+        sequences = coder(tokens)
+        if not self.is_nucleotide or sequences.n_steps == len(tokens.codes):
+            return sequences
+        observed = list(observed_symbols(tokens, self.missing_values))
+        given = dataclasses.replace(tokens, texts=[])
+        locate = functools.partial(Positions.of, given, observed, gaps, sequences.string_starts)
+        return dataclasses.replace(sequences, locate=locate)

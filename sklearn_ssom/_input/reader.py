@@ -15,9 +15,10 @@ from .alphabet import (
     observed_symbols,
     sort_symbols,
 )
-from .ambiguity import ENOUGH_TOKENS, refuse_ambiguous
+from .ambiguity import refuse_ambiguous
 from .encoder import Encoder
 from .sequences import Sequences
+from .tables import ENOUGH_TOKENS
 from .tokens import Tokens, tokenize
 
 
@@ -65,12 +66,12 @@ class SequenceReader:
                 f"{type(self).__name__} takes one; select a column of each."
             )
         self.channels_ = tokens.channels
-        guessing = self._is_guessing() and not tokens.channels
-        self.is_nucleotide_ = guessing and looks_like_nucleotides(tokens, symbols)
+        may_be_dna = self._is_guessing() and not tokens.channels
+        self.is_nucleotide_ = may_be_dna and looks_like_nucleotides(tokens, symbols)
         if not symbols:
             raise ValueError("X holds no observed symbol: every sample is empty or all missing.")
-        if guessing and not self.is_nucleotide_:
-            refuse_ambiguous(tokens, symbols)
+        if self._is_guessing():
+            refuse_ambiguous(tokens, symbols, self.is_nucleotide_)
         if tokens.table_width is not None:
             self.n_features_in_ = tokens.table_width
         known = [] if isinstance(self.alphabet, str) else self.alphabet
@@ -103,10 +104,10 @@ class SequenceReader:
         check_is_fitted(self)
         return self._read(X)
 
-    def _declare_alphabet(self, symbols: np.ndarray) -> None:
+    def _declare_alphabet(self, symbols: np.ndarray, channels: tuple[Any, ...] = ()) -> None:
         """Read input in a given alphabet, with no training. The four bases are nucleotides."""
         self.alphabet_, self.is_nucleotide_ = symbols, set(symbols) == set("ACGT")
-        self.channels_ = ()
+        self.channels_ = channels
         self.alphabet = "auto" if self.is_nucleotide_ else symbols.tolist()
 
     def _encode_training(self, tokens: Tokens, known: Any) -> Sequences:
@@ -119,7 +120,10 @@ class SequenceReader:
                 f"X[{tokens.first_sample_with(code)}] holds {symbols[code]!r}, which is not in "
                 "alphabet; add it there, or to missing_values."
             )
-        self.alphabet_ = as_alphabet([*known, *sort_symbols(new)])
+        added = sort_symbols(new)
+        if self.channels_:  # so that the alphabet alone tells the order of the channels
+            added.sort(key=lambda pair: self.channels_.index(pair[0]))
+        self.alphabet_ = as_alphabet([*known, *added])
         for name in (c for c in self.channels_ if all(pair[0] != c for pair in self.alphabet_)):
             raise ValueError(f"Channel {name!r} of X holds no observed symbol; drop it.")
         return self.encoder_.encode(tokens, symbols, gaps, self._reads_in_blocks)

@@ -10,6 +10,7 @@ import numpy as np
 
 from .._kernels.counting import count_codes, recode
 from .layout import Layout, Samples, expand_ranges, starts_of
+from .positions import Positions
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +27,8 @@ class Sequences(Samples):
     n_unseen: np.ndarray  # per sample: observed symbols outside the alphabet
     is_set: np.ndarray  # per sample: given as a set of strings
     n_channels: int = 1
+    # Set where the strings as given hold more than their steps and padding. Few callers ask.
+    locate: Callable[[], Positions] | None = None
 
     @classmethod
     def of_strings(
@@ -68,6 +71,7 @@ class Sequences(Samples):
             n_known=self.n_known[rows],
             n_unseen=self.n_unseen[rows],
             is_set=self.is_set[rows],
+            locate=None,
         )
 
     def pieces(self, strings: np.ndarray, offsets: np.ndarray, lengths: np.ndarray) -> Self:

@@ -1,6 +1,7 @@
 """Numeric series, in whatever container, to packed frames without padding or gaps."""
 
 import contextlib
+import warnings
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,6 +11,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array, validate_data
 
 from .._parameters import NONE, integer
+from .frames import column_names, has_time_index, refuse_time_columns
 
 CHANNEL_AXIS = NONE | integer(1, 2) | integer(-2, -1)
 MAX_MAGNITUDE = 1e100  # squares and their sums stay finite
@@ -69,6 +71,19 @@ def read_series(
     fitting = n_channels is None
     channels_first = channel_axis in (1, -2)
     X = unwrap(X)
+    if has_time_index(X):
+        problem = "X has a time index, but each of its rows is read as a whole series."
+        if X.shape[1:] in ((), (1,)):
+            raise ValueError(
+                f"{problem} For one series pass [X], or cut it into samples with cut_series."
+            )
+        # Columns that are numbered, as the hours of a day are, are steps.
+        if fitting and column_names(X):
+            warnings.warn(
+                f"{problem} Pass [X] for one series of several channels, X.T for a series in each "
+                "column, or X.to_numpy() if the rows are meant.",
+                stacklevel=2,
+            )
     if isinstance(X, list) and not channels_first:
         check_channel_names(estimator, X, fitting)
     if isinstance(X, list) and (regular := _as_regular(X)) is None:
@@ -114,9 +129,14 @@ def read_pair(first: Any, second: Any) -> PackedSeries:
 
 
 def unwrap(X: Any) -> Any:
-    """A list for any column of series; anything else as it is."""
-    if isinstance(X, tuple) or hasattr(X, "__next__"):
-        return list(X)
+    """A list for any column of series; anything else as it is. Columns of times are refused."""
+    if isinstance(X, list | tuple) or hasattr(X, "__next__"):
+        samples = X if isinstance(X, list) else list(X)
+        if any(hasattr(kind, "columns") for kind in set(map(type, samples))):
+            for index, sample in enumerate(samples):
+                refuse_time_columns(sample, f"X[{index}]")
+        return samples
+    refuse_time_columns(X)
     if type(X) is dict:
         raise TypeError("X is a dict; pass its series as a list: list(X.values()).")
     shape: tuple[int, ...] = getattr(X, "shape", ())

@@ -14,16 +14,14 @@ def read_states(states: Any, steps: Layout, n_states: int) -> np.ndarray:
     paths = list(np.asarray(states) if hasattr(states, "__array__") else states)
     if len(paths) != len(steps):
         raise ValueError(f"states has {len(paths)} paths, and X has {len(steps)} samples.")
-    parts = []
-    for index, (path, length) in enumerate(zip(paths, steps.lengths.tolist(), strict=True)):
-        known = np.full(length, -1.0) if is_blank(path) else _as_numbers(path, index)
-        # A table's padding has no state.
-        if len(known) < length or (known[length:] != -1).any():
-            raise ValueError(
-                f"states[{index}] has {len(known)} states, and X[{index}] has {length} steps; "
-                "give one for each step, with -1 where it is unknown."
-            )
-        parts.append(known[:length])
+    parts, bounds = [], steps.sample_starts.tolist()
+    lengths = steps.string_lengths.tolist()
+    for index, path in enumerate(paths):
+        own = lengths[bounds[index] : bounds[index + 1]]
+        if isinstance(path, list) and len(path) == len(own) > 0 and np.ndim(path[0]):  # a set
+            parts += [_read_path(*pair, index) for pair in zip(path, own, strict=True)]
+        else:
+            parts.append(_read_path(path, sum(own), index))
     joined = np.concatenate(parts)
     for value in joined[(joined < -1) | (joined >= n_states) | (joined % 1 != 0)][:1]:
         raise ValueError(
@@ -32,10 +30,28 @@ def read_states(states: Any, steps: Layout, n_states: int) -> np.ndarray:
     return joined.astype(np.int64)
 
 
+def states_at_steps(states: Any, sequences: Sequences, n_states: int) -> Any:
+    """Paths with a state for each position given, as paths with one for each step."""
+    if states is None or sequences.locate is None:
+        return states
+    positions = sequences.locate()
+    known = read_states(states, positions, n_states)[positions.places]
+    return np.split(known, sequences.bounds[1:-1])
+
+
+def _read_path(path: Any, length: int, index: int) -> np.ndarray:
+    known = np.full(length, -1.0) if is_blank(path) else _as_numbers(path, index)
+    # A table's padding has no state.
+    if len(known) < length or (known[length:] != -1).any():
+        raise ValueError(
+            f"states[{index}] has {len(known)} states, and X[{index}] has {length} steps; "
+            "give one for each step, with -1 where it is unknown."
+        )
+    return known[:length]
+
+
 def _as_numbers(path: Any, index: int) -> np.ndarray:
     try:
-        if isinstance(path, list) and path and np.ndim(path[0]):  # a set has several
-            return np.concatenate([_as_numbers(part, index) for part in path])
         values = np.asarray(path)
         if values.dtype.kind == "O":
             values = np.array([-1 if is_blank(value) else value for value in values])
@@ -52,9 +68,14 @@ def _as_numbers(path: Any, index: int) -> np.ndarray:
 def by_sample(values: np.ndarray, sequences: Sequences) -> Any:
     """Cut values for each step into an array a sample; for a set, into a list of arrays.
 
-    Sequences of one length come back as the rows of one array.
+    They index the strings as given, and those of one length come back as the rows of one array.
+    A string with no step at all gets -1 for states, and even chances for probabilities.
     """
-    steps, lengths = sequences.steps, sequences.steps.lengths
+    steps = sequences.steps
+    if sequences.locate:
+        steps = sequences.locate()
+        values = steps.spread(values, 1 / values.shape[1] if values.dtype.kind == "f" else -1)
+    lengths = steps.lengths
     if not sequences.is_set.any() and lengths.min() == lengths.max():
         return values.reshape(len(lengths), lengths[0], *values.shape[1:])
     strings = by_string(values, steps)

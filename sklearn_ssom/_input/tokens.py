@@ -1,9 +1,9 @@
 """Flattening the containers that users hold sequences in, before any alphabet applies."""
 
+import functools
 import itertools
-from collections.abc import Iterable, Mapping, Set
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterable, Mapping, Set, Sized
+from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any
 
@@ -11,6 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from .._kernels.counting import count_codes
+from .frames import as_array, as_frame, column_names, has_time_index
 from .layout import expand_ranges, starts_of
 
 
@@ -47,6 +48,10 @@ class SequenceSet:
         return f"SequenceSet({self.sequences[:3]!r}{more})"
 
 
+class SequencesByCase(dict[Any, list[Any]]):
+    """A dict whose values are known to be samples; any other could as well hold columns."""
+
+
 @dataclass(frozen=True, eq=False)
 class Tokens:
     """All tokens of all samples, as codes into a list of values, which may hold unused ones."""
@@ -60,11 +65,22 @@ class Tokens:
     is_mapped: bool = False  # whether that table is a memory map
     channels: tuple[Any, ...] = ()  # the names of several; each has a string of each sample
     value_channels: tuple[int, ...] = ()  # then also the channel of each value
+    texts: list[str] = field(default_factory=list)  # the strings, if all were given as text
+    column_names: tuple[str, ...] = ()  # of a table, if they are all text
+    is_timed: bool = False  # whether X labels its rows by time
 
-    @cached_property
+    @functools.cached_property
     def counts(self) -> np.ndarray:
         """How often each value occurs."""
         return count_codes(self.codes, len(self.values))
+
+    def channel(self, index: int) -> "Tokens":
+        """One of several channels, with the same values."""
+        own = slice(index, None, len(self.channels))
+        lengths = np.diff(self.string_starts)[own]
+        codes = self.codes[expand_ranges(self.string_starts[:-1][own], lengths)]
+        layout = starts_of(lengths), np.arange(len(lengths) + 1), self.is_set
+        return Tokens(codes, self.values, *layout, None)
 
     def first_sample_with(self, code: int) -> int:
         string = np.searchsorted(self.string_starts, np.argmax(self.codes == code), side="right")
@@ -87,8 +103,9 @@ def tokenize(X: Any) -> Tokens:
     sample_starts = np.arange(len(samples) + 1)
     if isinstance(samples, np.ndarray):
         width, coded = samples.shape[1], _code_array(samples.ravel())
-        is_mapped = isinstance(X, np.memmap)
-        return Tokens(*coded, sample_starts * width, sample_starts, is_set, width, is_mapped)
+        layout = sample_starts * width, sample_starts, is_set, width, isinstance(X, np.memmap)
+        names = column_names(X)
+        return Tokens(*coded, *layout, column_names=names, is_timed=has_time_index(X))
 
     strings, kinds = samples, set(map(type, samples))
     if not kinds <= {str, list, tuple} and any(map(_has_channels, samples)):
@@ -112,12 +129,13 @@ def tokenize(X: Any) -> Tokens:
         coded = _code_array(np.concatenate(filled))
     else:
         coded = _code_tokens(filled)
-    return Tokens(*coded, _starts(strings), sample_starts, is_set, None)
+    layout, texts = (_starts(strings), sample_starts, is_set), filled if kinds == {str} else []
+    return Tokens(*coded, *layout, None, texts=texts, is_timed=has_time_index(X))
 
 
 def _has_channels(sample: Any) -> bool:
-    shape = getattr(sample, "shape", ())
-    return len(shape) == 2 and shape[1] > 1
+    shape: tuple[int, ...] = getattr(sample, "shape", ())
+    return len(shape) == 2 and shape[1] > 1 and not _is_biopython(sample)
 
 
 def _tokenize_channels(samples: list[Any]) -> Tokens:
@@ -126,7 +144,7 @@ def _tokenize_channels(samples: list[Any]) -> Tokens:
     names = _channel_names(first)
     tables = []
     for index, sample in enumerate(samples):
-        if is_blank(sample) or (np.iterable(sample) and not len(sample)):
+        if is_blank(sample) or (isinstance(sample, Sized) and not len(sample)):
             sample = np.empty((0, len(names)), dtype=bool)
         elif not _has_channels(sample) or _channel_names(sample) != names:
             raise ValueError(
@@ -135,12 +153,13 @@ def _tokenize_channels(samples: list[Any]) -> Tokens:
             )
         if isinstance(sample, np.ma.MaskedArray):
             sample = np.where(np.ma.getmaskarray(sample), np.array(None), sample.data)
-        tables.append(np.asarray(sample))
+        tables.append(as_array(sample))
     filled = [table for table in tables if len(table)] or tables
     cells = np.concatenate(filled, dtype=None if _share_a_kind(filled) else object)
     lengths = np.array([len(table) for table in tables])
     starts = starts_of(np.repeat(lengths, len(names)))
-    codes, values, owners = np.empty(cells.size, np.int64), [], []
+    codes, values = np.empty(cells.size, np.int64), []
+    owners: list[int] = []
     for channel, column in enumerate(cells.T):
         own_codes, own_values = _code_array(np.ascontiguousarray(column))
         places = expand_ranges(starts[channel : -1 : len(names)], lengths)
@@ -152,7 +171,8 @@ def _tokenize_channels(samples: list[Any]) -> Tokens:
 
 
 def _channel_names(table: Any) -> tuple[Any, ...]:
-    return tuple(getattr(table, "column_names", getattr(table, "columns", range(table.shape[1]))))
+    frame = None if isinstance(table, np.ndarray) else as_frame(table)
+    return tuple(range(table.shape[1]) if frame is None else frame.columns)
 
 
 def _starts(items: list[Any]) -> np.ndarray:
@@ -168,26 +188,40 @@ def _share_a_kind(arrays: list[np.ndarray]) -> bool:
 
 
 def _is_biopython(value: Any) -> bool:
-    return type(value).__module__.startswith("Bio.")
+    return bool(_biopython_classes(type(value)))
+
+
+def _is_biopython_sequence(value: Any) -> bool:
+    """Alignments and readers of records are not: they hold several."""
+    return not _biopython_classes(type(value)).isdisjoint({"Seq", "MutableSeq", "SeqRecord"})
+
+
+@functools.lru_cache(maxsize=256)
+def _biopython_classes(kind: Any) -> frozenset[str]:
+    return frozenset(base.__name__ for base in kind.__mro__ if base.__module__.startswith("Bio."))
 
 
 def _is_container(value: Any) -> bool:
     """Whether a value holds tokens and cannot be one. A tuple can be either."""
-    return isinstance(value, list | SequenceSet) or np.ndim(value) > 0 or _is_biopython(value)
+    if _is_biopython(value):
+        return np.iterable(value) or _is_biopython_sequence(value)
+    return isinstance(value, list | SequenceSet) or np.ndim(value) > 0
 
 
 def as_samples(X: Any) -> list[Any] | np.ndarray:
     """A list of samples, or a 2-D array with a sequence in each row."""
     if sparse.issparse(X):
         raise TypeError("A sparse matrix cannot hold sequences; pass a list or a dense array.")
-    if isinstance(X, str | bytes | SequenceSet) or type(X).__name__ in {"Seq", "SeqRecord"}:
+    if isinstance(X, str | bytes | SequenceSet) or _is_biopython_sequence(X):
         raise ValueError("X is a single sample, but must be a list of samples; pass [X].")
     if type(X).__name__.endswith("GroupBy"):
-        raise ValueError("X is a GroupBy; select the column of events and call .agg(list).")
+        raise ValueError("X is a GroupBy; pass the log to preprocessing.sequences_from_log.")
+    if isinstance(X, SequencesByCase):
+        X = X.values()
     if isinstance(X, np.ma.MaskedArray):
         X = np.where(np.ma.getmaskarray(X), np.array(None), X.data)
     if hasattr(X, "__array__") and not _is_biopython(X):
-        X = np.asarray(X)
+        X = as_array(X)
     if isinstance(X, Mapping | Set) or not np.iterable(X):
         raise ValueError(
             f"X must be a list, array, Series or DataFrame of samples; got {type(X).__name__}."
@@ -212,6 +246,11 @@ def _holds_numbers(column: np.ndarray) -> bool:
 
 def strings_of(sample: Any, index: int) -> tuple[list[Any], bool]:
     """The strings of a sample, and whether it is a set."""
+    if _has_channels(sample):
+        raise ValueError(
+            f"X[{index}] is a table of steps by channels, and one channel is expected; select a "
+            "column, or wrap its rows in a SequenceSet."
+        )
     if not isinstance(sample, SequenceSet):
         sample = as_string(sample, index)
         if isinstance(sample, str) or (isinstance(sample, np.ndarray) and _is_flat_array(sample)):
@@ -225,13 +264,15 @@ def strings_of(sample: Any, index: int) -> tuple[list[Any], bool]:
 def as_string(value: Any, index: int) -> Any:
     """A str, list, tuple or array for one sequence."""
     if isinstance(value, str):
-        return str(value)
+        return str.__str__(value)  # a subclass may print as something else
     if isinstance(value, list | tuple):
         return value
     if isinstance(value, bytes | bytearray):
         return value.decode("latin-1")
-    if _is_biopython(value):
-        return str(getattr(value, "seq", value))
+    if _is_biopython_sequence(value):
+        return as_string(value.seq if hasattr(value, "seq") else bytes(value), index)
+    if hasattr(value, "as_py"):  # an item of an Arrow array
+        return as_string(value.as_py(), index)
     if is_blank(value):
         return ""
     if isinstance(value, Mapping | Set):
@@ -241,11 +282,13 @@ def as_string(value: Any, index: int) -> Any:
         )
     if not np.iterable(value):
         raise ValueError(
-            f"X[{index}] holds {value!r} where a sequence is expected. Reshape your data so that "
-            "each item of X is a whole sequence; for a single sequence, pass [X]."
+            f"X[{index}] holds {value!r:.60} where a sequence is expected. Reshape your data so "
+            "that each item of X is a whole sequence; for a single sequence, pass [X]."
         )
+    if _is_biopython(value):  # an alignment or a reader, whose items are sequences
+        return [list(item) if isinstance(item, str) else item for item in value]
     if hasattr(value, "__array__") and not isinstance(value, np.ma.MaskedArray):
-        array = np.asarray(value)
+        array = as_array(value)
         return array[:, 0] if array.ndim == 2 and array.shape[1] == 1 else array
     return list(value)
 
@@ -275,6 +318,8 @@ def _code_text(text: str) -> tuple[np.ndarray, list[Any]]:
 def _code_array(array: np.ndarray) -> tuple[np.ndarray, list[Any]]:
     if array.dtype.kind == "c":
         raise ValueError("Complex data not supported; X must hold symbols.")
+    if array.dtype.kind == "M":  # finer times would turn into integers
+        array = array.astype("datetime64[us]")
     if array.dtype.kind in "OT":
         try:
             return _code_tokens([array.tolist()])
@@ -305,6 +350,6 @@ def _code_array(array: np.ndarray) -> tuple[np.ndarray, list[Any]]:
 def _code_tokens(strings: list[Any]) -> tuple[np.ndarray, list[Any]]:
     flat = list(itertools.chain.from_iterable(strings))
     index = {token: code for code, token in enumerate(dict.fromkeys(flat))}
-    if any(map(_is_biopython, index)):
+    if any(_biopython_classes(kind) for kind in set(map(type, index))):
         raise TypeError("Biopython sequences are not tokens")
     return np.fromiter(map(index.__getitem__, flat), np.int32, len(flat)), list(index)

@@ -8,7 +8,13 @@ from scipy import sparse
 from sklearn.utils.validation import check_array, validate_data
 
 from .._work import even_chunks
-from .tokens import is_blank
+from .frames import as_frame, refuse_time_columns
+from .tokens import SequenceSet, is_blank
+
+SEQUENCE_CURE = (
+    "For sequences of symbols use a sequence map, as in SOMClassifier(som=HMMSphericalSOM()), or "
+    "turn them into vectors with FrequencyVectorizer."
+)
 
 
 @dataclass(frozen=True)
@@ -104,9 +110,7 @@ class Vectors:
 
 def read_vectors(estimator: Any, X: Any, *, reset: bool, unit: bool = False) -> Vectors:
     """Check ``X`` against the estimator's columns, or with ``reset`` record them."""
-    dtypes = X.dtypes if hasattr(X, "columns") and hasattr(X, "dtypes") else ()
-    if any(dtype.is_temporal() for dtype in dtypes if hasattr(dtype, "is_temporal")):
-        _refuse_other_columns(X)  # polars would hand over times as integers
+    refuse_time_columns(X)
     try:
         array = validate_data(
             estimator, X, reset=reset, accept_sparse="csr", ensure_all_finite="allow-nan"
@@ -118,6 +122,7 @@ def read_vectors(estimator: Any, X: Any, *, reset: bool, unit: bool = False) -> 
             )
     except (TypeError, ValueError):
         _refuse_other_columns(X)
+        _refuse_symbols(X)
         raise
     if array.dtype.kind not in "biuf":
         raise ValueError(f"X holds values of type {array.dtype}; convert them to numbers.")
@@ -128,8 +133,9 @@ def read_vectors(estimator: Any, X: Any, *, reset: bool, unit: bool = False) -> 
 
 def _refuse_other_columns(X: Any) -> None:
     """Name the first column of a data frame that does not hold numbers."""
-    for name in getattr(X, "columns", ()):
-        column = np.asarray(X[name])
+    frame = as_frame(X)
+    for name in () if frame is None else frame.columns:
+        column = frame.get_column(name).to_numpy()
         try:
             column.astype(np.float64)
             is_numeric = column.dtype.kind not in "mM"
@@ -138,5 +144,18 @@ def _refuse_other_columns(X: Any) -> None:
         if not is_numeric:
             raise ValueError(
                 f"Column {name!r} of X does not hold plain numbers; drop it, encode it, or "
-                "convert it to floats with NaN for missing values."
+                f"convert it to floats with NaN for missing values. {SEQUENCE_CURE}"
             )
+
+
+def _refuse_symbols(X: Any) -> None:
+    """Name the cure where the first sample is text, a set, or a row of words."""
+    samples = X[:1] if isinstance(X, list | tuple) else np.atleast_1d(X)[:1]
+    for first in samples:
+        is_row = isinstance(first, list | tuple) or getattr(first, "ndim", 0) == 1
+        cells = list(first) if is_row else [first]
+        if cells and all(isinstance(cell, str | bytes | SequenceSet) for cell in cells):
+            raise ValueError(
+                f"X[0] is {first!r:.40}, but this estimator takes rows of numbers, not strings. "
+                + SEQUENCE_CURE
+            ) from None

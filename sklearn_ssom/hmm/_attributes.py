@@ -40,6 +40,14 @@ class SymbolAttributes(ChainAttributes, SequenceReader):
     order_: int
     _unigram_counts_: np.ndarray
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name == "emissionprob_" and vars(self).get("order_"):
+            raise AttributeError(
+                f"emissionprob_ cannot be set on a model of order {self.order_}, where it only "
+                "sums up the tables by context. Use order=0, or DiscreteHMM.from_parameters."
+            )
+        super().__setattr__(name, value)
+
     def _plain_family(self, pseudo_count: float) -> Any:
         background = symbol_frequencies(self._unigram_counts_)
         return plain_family(background, self.encoder_.symbol_channels, pseudo_count)
@@ -65,7 +73,9 @@ class SymbolAttributes(ChainAttributes, SequenceReader):
     def parameters_(self, model: Model) -> None:
         family: Any = model.family
         self._store_chain(model)
-        self.emissionprob_ = family.symbol_shares(model.emissions).swapaxes(-1, -2).copy()
+        shares = family.symbol_shares(model.emissions).swapaxes(-1, -2).copy()
+        shares.flags.writeable = not family.order
+        vars(self)["emissionprob_"] = shares
         self.order_ = family.order
         if self.order_:
             self._context_table_, self._context_family_ = model.emissions.copy(), family

@@ -8,8 +8,9 @@ from .._base import atomic
 from .._input.alphabet import as_alphabet
 from .._input.encoder import Encoder
 from .._input.reader import SEQUENCE_RULES
-from .._input.states import by_sample
+from .._input.states import by_sample, states_at_steps
 from .._input.weights import weigh, with_weights
+from .._kernels import simd
 from . import _engine
 from ._attributes import SymbolAttributes
 from ._base import BaseHMM
@@ -69,7 +70,8 @@ default="ergodic"
     startprob_ : ndarray of shape (n_states,)
     transmat_ : ndarray of shape (n_states, n_states)
     emissionprob_ : ndarray of shape (n_states, n_symbols)
-        With an order, the average over contexts. Each channel's columns sum to one.
+        With an order, the average over contexts, which cannot be set. Each channel's columns sum
+        to one.
     endprob_ : ndarray of shape (n_states,) or None
         With a final state, row i of ``transmat_`` and ``endprob_[i]`` sum to one.
     n_states_, order_ : int
@@ -130,17 +132,15 @@ default="ergodic"
         """Return a ready model with these probabilities.
 
         ``alphabet`` names the columns of ``emissionprob``; by default they are a DataFrame's
-        own, or 0, 1, 2, ... With ``endprob``,
-        row i of ``transmat`` and ``endprob[i]`` sum to one. If the alphabet is the
-        four bases, input is read as nucleotides. ``score`` compares with equally likely symbols.
+        own, or 0, 1, 2, ... For several channels they are (channel, symbol) pairs, and each
+        channel's columns sum to one. With ``endprob``, row i of ``transmat`` and ``endprob[i]``
+        sum to one. If the alphabet is the four bases, input is read as nucleotides. ``score``
+        compares with equally likely symbols.
         """
-        chain, emissions = (
-            checked_moves(startprob, transmat, endprob),
-            np.array(emissionprob, float),
-        )
-        if emissions.shape[:-1] != chain[0].shape:
-            raise ValueError(f"emissionprob needs shape ({len(chain[0])}, n_symbols).")
-        require_probabilities("emissionprob", emissions)
+        start, moves, end = checked_moves(startprob, transmat, endprob)
+        emissions = np.array(emissionprob, float)
+        if emissions.shape[:-1] != start.shape:
+            raise ValueError(f"emissionprob needs shape ({len(start)}, n_symbols).")
         n_states, n_symbols = emissions.shape
         columns = getattr(emissionprob, "columns", range(n_symbols))
         symbols = as_alphabet(columns if alphabet is None else alphabet)
@@ -149,11 +149,15 @@ default="ergodic"
                 f"alphabet has {len(symbols)} symbols, but emissionprob has {n_symbols} columns."
             )
         model = cls(n_states, final_state=endprob is not None)
-        model._declare_alphabet(symbols)
+        model._declare_alphabet(symbols, _channels_of(symbols, emissions))
+        for index, name in enumerate(model.channels_ or [None]):
+            place = f" in channel {name!r}" * bool(model.channels_)
+            own = model.encoder_.symbol_channels == index
+            require_probabilities(f"emissionprob{place}", emissions[:, own])
         model._check_parameters()
         model._unigram_counts_ = np.zeros(n_symbols + 1)
         family = model._plain_family(0)
-        model.parameters_ = Model.of_parts(*chain, family.table(emissions), family)
+        model.parameters_ = Model.of_parts(start, moves, end, family.table(emissions), family)
         return model
 
     @atomic
@@ -164,6 +168,7 @@ default="ergodic"
         """
         is_warm = self.warm_start and hasattr(self, "startprob_")
         sequences = weigh(self._read(X) if is_warm else self._read_training(X), sample_weight)
+        states = states_at_steps(states, sequences, simd.MAX_STATES)
         self._unigram_counts_ = count_unigrams(sequences)
         recipe = self._recipe(
             lambda samples, order: self._family(samples, order, self.emission_prior),
@@ -197,10 +202,10 @@ default="ergodic"
         return totals + UNSEEN_LOG_PROBABILITY * sequences.n_unseen, by_sample(states, sequences)
 
     def predict(self, X: Any) -> Any:
-        """Return each sample's Viterbi path, with a state for each step that is not padding.
+        """Return each sample's Viterbi path, with a state for each position that is not padding.
 
         Paths of one length are the rows of an array, and others a list of arrays. A set gets a
-        list of paths.
+        list of paths. Alignment gaps and trailing N repeat the state before them.
         """
         return self.decode(X)[1]
 
@@ -247,6 +252,14 @@ default="ergodic"
         """
         codes, paths = self._draw(n_samples, length, random_state)
         return spell(codes, self.alphabet_), paths
+
+
+def _channels_of(symbols: np.ndarray, emissions: np.ndarray) -> tuple[Any, ...]:
+    """Pairs are plain symbols if a whole row sums to one, and otherwise name channels."""
+    if not all(isinstance(symbol, tuple) and len(symbol) == 2 for symbol in symbols):
+        return ()
+    names = tuple(dict.fromkeys(name for name, _ in symbols))
+    return names if len(names) > 1 and emissions.sum(axis=1).mean() > 1.5 else ()
 
 
 def discrete_hmm_of(model: Model, encoder: Encoder, unigram_counts: np.ndarray) -> DiscreteHMM:

@@ -23,8 +23,8 @@ class Strips(NamedTuple):
 
 
 def read_strips(model: Any, X: Any, given: Any, names: Any) -> Strips:
-    """One strip for each sequence of ``X``, as the model reads it; ``given`` may name them."""
-    tokens = read_tokens(model, X)
+    """One strip for each sequence of ``X``, indexed as its path is; ``given`` may name them."""
+    tokens = read_tokens(model, X, as_given=True)
     lengths = tokens.lengths
     if not 0 < len(lengths) <= MAX_STRIPS or not lengths.any():
         raise ValueError(

@@ -71,10 +71,11 @@ class ShownTokens:
         return int(np.clip(np.ceil(np.quantile(self.lengths, 0.98)), 1, limit))
 
 
-def read_tokens(model: Any, X: Any) -> ShownTokens:
+def read_tokens(model: Any, X: Any, as_given: bool = False) -> ShownTokens:
     """``X`` as a fitted sequence estimator reads it. Missing and unknown symbols show as "?".
 
-    With several channels, a word joins the symbols that they hold at one step.
+    With several channels, a word joins the symbols that they hold at one step. ``as_given``
+    keeps alignment gaps and trailing N, as paths do.
     """
     encoder = getattr(getattr(model, "som_", model), "encoder_", None)
     if encoder is None:
@@ -89,6 +90,10 @@ def read_tokens(model: Any, X: Any) -> ShownTokens:
         columns = [codes[expand_ranges(first, steps.string_lengths)] for first in firsts]
         combinations, codes = np.unique(np.column_stack(columns), axis=0, return_inverse=True)
         words = [" + ".join(values[code] for code in row) for row in combinations]
+    if as_given and sequences.locate:
+        steps = sequences.locate()
+        codes = np.where(steps.is_gap, len(words), len(words) - 1)
+        codes[steps.places], words = sequences.symbols, [*words, "-"]
     return ShownTokens(codes.ravel(), steps.string_starts, steps.string_owners, words, len(steps))
 
 

@@ -1,6 +1,7 @@
 """From prices, genomes and logs to symbol sequences, and from sequences to vectors."""
 
 from ._frequencies import FrequencyVectorizer
+from ._log import sequences_from_log
 from ._symbolizers import QuantileSymbolizer, TrendSymbolizer
 from ._windows import WindowSetTransformer, cut_series
 
@@ -10,6 +11,7 @@ __all__ = [
     "TrendSymbolizer",
     "WindowSetTransformer",
     "cut_series",
+    "sequences_from_log",
 ]
 
 for _name in __all__:

@@ -1,6 +1,5 @@
 """The base of transformers whose output is one column of sequences."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,6 +7,9 @@ from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
 
 from .._base import Estimator
+from .._input.frames import as_objects
+
+as_column = as_objects
 
 
 class SequenceColumnTransformer(TransformerMixin, Estimator):
@@ -22,7 +24,3 @@ class SequenceColumnTransformer(TransformerMixin, Estimator):
         tags.input_tags.allow_nan = True
         tags.transformer_tags.preserves_dtype = []
         return tags
-
-
-def as_column(items: Sequence[Any]) -> np.ndarray:
-    return np.fromiter(items, dtype=object, count=len(items))

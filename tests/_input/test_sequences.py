@@ -1,7 +1,13 @@
+import enum
+import io
+
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
+from Bio import SeqIO
+from Bio.Align import Alignment, MultipleSeqAlignment
 from Bio.Seq import Seq
 from Bio.SeqRecord import SeqRecord
 from hypothesis import given, settings
@@ -177,3 +183,60 @@ def test_reading_only_drops_trailing_padding(groups):
     groups = [[[1]], *groups]
     found = read([SequenceSet(group) for group in groups], alphabet="as-is")
     assert found == [[trimmed(string) for string in group] for group in groups]
+
+
+def test_biopython_alignments_and_readers_give_their_sequences():
+    rows = ["MKV-LE", "MRVILE"]
+    forms = [
+        lambda: MultipleSeqAlignment([SeqRecord(Seq(row)) for row in rows]),
+        lambda: Alignment([Seq("MKVLE"), Seq(rows[1])], np.array([[0, 3, 3, 5], [0, 3, 4, 6]])),
+        lambda: SeqIO.parse(io.StringIO("".join(f">r\n{row}\n" for row in rows)), "fasta"),
+    ]
+    for form in forms:
+        assert read(form()) == [[list(row)] for row in rows]
+        assert read([form(), form()]) == [[*map(list, rows)]] * 2
+
+
+def test_no_object_is_read_from_its_printed_form():
+    class Word(str, enum.Enum):  # noqa: UP042
+        FIRST = "ab"
+
+    assert read([Word.FIRST, SeqRecord(None), "ba"]) == [[["a", "b"]], [[]], [["b", "a"]]]
+    with pytest.raises(ValueError, match="where a sequence is expected"):
+        read([SeqRecord(Seq("ab")).annotations.get, "ab"])
+
+
+BIG = [[2**60 + 1, None, 2**60 + 2], [2**60 + 2, 2**60 + 1, 2**60 + 1]]
+BIG_COLUMNS = {f"t{step}": list(column) for step, column in enumerate(zip(*BIG, strict=True))}
+
+
+@pytest.mark.parametrize(
+    "X",
+    [
+        pl.Series(BIG),
+        pl.Series(BIG, dtype=pl.Array(pl.Int64, 3)),
+        pl.DataFrame({"ids": BIG}),
+        pl.DataFrame(BIG_COLUMNS),
+        [pl.Series(row) for row in BIG],
+        pa.array(BIG),
+        list(pa.array(BIG)),
+        pa.table({"ids": BIG}),
+        pa.table(BIG_COLUMNS),
+        pd.Series(BIG, dtype=pd.ArrowDtype(pa.list_(pa.int64()))),
+        pd.DataFrame(BIG_COLUMNS, dtype="Int64"),
+        [pd.Series(row, dtype="Int64") for row in BIG],
+    ],
+)
+def test_large_ids_keep_their_digits_beside_a_null(X):
+    assert read(X) == [[row] for row in BIG]
+
+
+@pytest.mark.parametrize("frame", [pl.DataFrame, pa.table])
+def test_channels_are_named_and_exact_in_every_kind_of_frame(frame):
+    model = DiscreteHMM(1).fit([frame({"page": BIG[0], "act": ["b", "a", None]})])
+    pairs = [("page", 2**60 + 1), ("page", 2**60 + 2), ("act", "a"), ("act", "b")]
+    assert model.alphabet_.tolist() == pairs
+
+
+def test_a_frame_with_repeated_column_names_is_a_table():
+    assert read(pd.DataFrame([[1, 2], [2, 2]], columns=["t", "t"])) == [[[1, 2]], [[2, 2]]]

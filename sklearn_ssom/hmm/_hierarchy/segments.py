@@ -28,7 +28,12 @@ def occurrences(
     """A structured array of calls for each string, with a field for each label of a submodel."""
     starts, stops, depths, called = calls(path, submodel_paths)
     cuts = np.searchsorted(starts, sequences.string_starts)
-    origins = np.repeat(sequences.string_starts[:-1], np.diff(cuts))
+    firsts = sequences.string_starts[:-1]
+    if sequences.locate:
+        given = sequences.locate()
+        starts, stops = given.places[starts], given.places[stops - 1] + 1
+        firsts = given.string_starts[:-1]
+    origins = np.repeat(firsts, np.diff(cuts))
     fields = {"start": starts - origins, "stop": stops - origins}
     fields |= {name: values[called] for name, values in labels.items()} | {"depth": depths}
     records = np.empty(len(starts), dtype=[(name, np.int64) for name in fields])

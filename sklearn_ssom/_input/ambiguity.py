@@ -101,19 +101,14 @@ def _check_letters_are_symbols(texts: list[str], symbols: Symbols) -> None:
     """A string is read letter by letter, so it must not be a list of states written out."""
     if not texts or all(letter.isalnum() for letter in symbols.values()):
         return
-    # Copies of a sentence do not make its words recur.
-    excerpt, room = [], EXCERPT
-    for text in filter(None, dict.fromkeys(texts[:EXCERPT])):
-        excerpt.append(text[:room].strip())
-        if (room := room - len(text)) <= 0:
-            break
     whole = [text for text in texts[:ENOUGH_TOKENS] if text]
     if "," in symbols.values() and whole and all(re.fullmatch(r"\[[^[]*]", t) for t in whole):
         raise ValueError(
             "The samples of X look like lists that were saved as text, as in a CSV file. Read "
             f"them back with ast.literal_eval. {AS_IS}"
         )
-    marks = Counter(mark for text in excerpt for mark in re.findall(r"[\W_]+", text))
+    excerpt = _excerpt(texts)
+    marks = Counter(re.findall(r"[\W_]+", "x".join(excerpt)[: EXCERPT // 30]))
     splits = {mark: _states_between(excerpt, mark) for mark, _ in marks.most_common(4)}
     found = [mark for mark, states in splits.items() if states]
     if not found:
@@ -128,17 +123,30 @@ def _check_letters_are_symbols(texts: list[str], symbols: Symbols) -> None:
     _warn(message)  # it may still be prose of few words
 
 
+def _excerpt(texts: list[str]) -> list[str]:
+    """The first texts, each once, since copies of a sentence do not make its words recur."""
+    excerpt: dict[str, str] = {}
+    room = EXCERPT
+    for text in itertools.islice(texts, EXCERPT // 10):
+        if text not in excerpt:
+            excerpt[text] = text[:room].strip()
+            if (room := room - len(text)) <= 0:
+                break
+    return list(excerpt.values())
+
+
 def _is_number(text: str) -> bool:
     return re.fullmatch(r"-?\d+(\.\d+)?", text) is not None
 
 
 def _states_between(texts: list[str], mark: str) -> list[str]:
     """The parts that a mark separates, commonest first, if they look like states."""
-    parts = Counter(part for text in texts for part in text.removesuffix(mark).split(mark))
-    n_parts, n_once = parts.total(), list(parts.values()).count(1)
+    split = [part for text in texts for part in text.removesuffix(mark).split(mark)]
     # A mark that follows itself is a symbol, like the gap of an alignment.
-    if parts.pop("", 0) > 0.02 * n_parts or n_parts <= 2 * len(texts):
+    if split.count("") > 0.02 * len(split) or len(split) <= 2 * len(texts):
         return []
+    parts = Counter(filter(None, split))
+    n_parts, n_once = len(split), list(parts.values()).count(1)
     are_codes = all(map(_is_number, parts)) or max(map(len, parts)) <= 2
     recur = n_once < (PROSE_ONCE if mark == " " else 0.5) * n_parts
     return [part for part, _ in parts.most_common()] if are_codes or recur else []

@@ -12,6 +12,8 @@ EXACT_FLOATS = 2.0**53
 
 def as_frame(data: Any) -> Any:
     """The narwhals view of a data frame; None for anything else."""
+    if not hasattr(data, "columns"):  # narwhals is slow to turn down an array
+        return None
     try:
         frame = nw.from_native(data, pass_through=True, eager_only=True)
     except DuplicateError:  # a pandas frame with repeated names is read as a plain table

@@ -14,6 +14,8 @@ ENOUGH_TOKENS = 20
 EXCERPT_CELLS = 2**15
 # Sequences are seldom this short, and channels often this few.
 FEW_COLUMNS = 3
+# Covariates come first, and channels are seldom more than this.
+MAX_SUSPECTS = 32
 PADDING = frozenset([0, -1, *" -._*\0", "0", "-1", "pad", "<pad>", "[pad]"])
 AS_IS = 'If X is meant as it stands, pass alphabet="as-is".'
 
@@ -31,7 +33,7 @@ def check_table(tokens: Tokens, symbols: dict[int, Any]) -> None:
     if not tokens.texts:
         _refuse_identifier_column(tokens, table, symbols)
     if tokens.table_width:
-        _check_columns_are_steps(table, symbols, tokens.column_names)
+        _check_columns_are_steps(tokens, table, symbols)
     refuse_padding(padding_of(tokens, symbols))
 
 
@@ -63,24 +65,22 @@ def _named(column: int, names: tuple[str, ...]) -> str:
     return repr(names[column] if names else column)
 
 
-def _check_columns_are_steps(
-    table: np.ndarray, symbols: dict[int, Any], names: tuple[str, ...]
-) -> None:
+def _check_columns_are_steps(tokens: Tokens, table: np.ndarray, symbols: dict[int, Any]) -> None:
     """Steps draw on one alphabet, and their names mostly count. Other variables do neither."""
-    rows = table[: EXCERPT_CELLS // table.shape[1]].astype(np.int64)
-    if len(rows) < ENOUGH_TOKENS:
+    if len(table) < ENOUGH_TOKENS:
         return
     problem = (
         "yet each row is read as a sequence with a step in each column. If X is one sample of "
         f"steps by channels, pass [X]; otherwise drop any column that is not a step. {AS_IS}"
     )
-    is_apart = _has_own_alphabet(rows, symbols)
+    is_apart, names = _has_own_alphabet(tokens, table, symbols), tokens.column_names
     if is_apart.all():
         raise ValueError(f"The columns of X share no symbol, {problem}")
     if is_apart.any():
         column = _named(int(is_apart.argmax()), names)
         warnings.warn(f"Column {column} of X has symbols of its own, {problem}", stacklevel=2)
     elif names and not any(map(str.isdigit, "".join(names))):
+        rows = table[: 2 + EXCERPT_CELLS // table.shape[1]]
         down, across = (rows[1:] == rows[:-1]).mean(), (rows[:, 1:] == rows[:, :-1]).mean()
         if len(names) <= FEW_COLUMNS or down > across + 0.1:
             warnings.warn(
@@ -88,14 +88,25 @@ def _check_columns_are_steps(
             )
 
 
-def _has_own_alphabet(rows: np.ndarray, symbols: dict[int, Any]) -> np.ndarray:
-    width = rows.shape[1]
-    pairs = np.unique(rows * width + np.arange(width))
-    codes, columns = np.divmod(pairs[np.isin(pairs // width, list(symbols))], width)
-    n_symbols = np.bincount(columns, minlength=width)
-    n_shared = np.bincount(columns, np.bincount(codes)[codes] > 1, minlength=width)
-    # A constant column is a marker, and symbols that hardly recur are apart by chance.
-    return (n_shared == 0) & (n_symbols > 1) & (4 * n_symbols <= len(rows))
+def _has_own_alphabet(tokens: Tokens, table: np.ndarray, symbols: dict[int, Any]) -> np.ndarray:
+    """Whether each column has symbols that the steps lack."""
+    is_apart = np.zeros(table.shape[1], dtype=bool)
+    # Such a column has no symbol that outnumbers the rows, which clears most tables at once.
+    is_common = np.zeros(len(tokens.values), dtype=bool)
+    is_common[list(symbols)] = tokens.counts[list(symbols)] > len(table)
+    head = table[:: 1 + len(table) * MAX_SUSPECTS // EXCERPT_CELLS]
+    suspects = np.flatnonzero(~is_common[table[:3]].any(axis=0))
+    for column in suspects[:MAX_SUSPECTS]:
+        own = [code for code in set(head[:, column].tolist()) if code in symbols]
+        # A constant column is a marker, and symbols that hardly recur are apart by chance.
+        if 1 < len(own) <= len(head) / 4:
+            is_apart[column] = np.isin(table[:, column], own).sum() == tokens.counts[own].sum()
+    # Covariates may also share their symbols, as yes and no, in a block before the steps.
+    firsts = list(set(head[:, 0].tolist()).intersection(symbols))
+    if len(firsts) == 2 and not np.isin(head[:, -1], firsts).any():
+        block = np.isin(head, firsts).all(axis=0).argmin()
+        is_apart[:block] |= np.isin(table[:, :block], firsts).sum() == tokens.counts[firsts].sum()
+    return is_apart
 
 
 def refuse_padding(padding: Padding | None) -> None:

@@ -99,13 +99,13 @@ def is_blank(value: Any) -> bool:
 def tokenize(X: Any) -> Tokens:
     """Flatten ``X``, of which each item is one sample."""
     samples = as_samples(X)
-    is_set = np.zeros(len(samples), dtype=bool)
+    is_set, is_timed = np.zeros(len(samples), dtype=bool), has_time_index(X)
     sample_starts = np.arange(len(samples) + 1)
     if isinstance(samples, np.ndarray):
         width, coded = samples.shape[1], _code_array(samples.ravel())
-        layout = sample_starts * width, sample_starts, is_set, width, isinstance(X, np.memmap)
-        names = column_names(X)
-        return Tokens(*coded, *layout, column_names=names, is_timed=has_time_index(X))
+        layout = sample_starts * width, sample_starts, is_set
+        is_mapped, names = isinstance(X, np.memmap), column_names(X)
+        return Tokens(*coded, *layout, width, is_mapped, column_names=names, is_timed=is_timed)
 
     strings, kinds = samples, set(map(type, samples))
     if not kinds <= {str, list, tuple} and any(map(_has_channels, samples)):
@@ -130,7 +130,7 @@ def tokenize(X: Any) -> Tokens:
     else:
         coded = _code_tokens(filled)
     layout, texts = (_starts(strings), sample_starts, is_set), filled if kinds == {str} else []
-    return Tokens(*coded, *layout, None, texts=texts, is_timed=has_time_index(X))
+    return Tokens(*coded, *layout, None, texts=texts, is_timed=is_timed)
 
 
 def _has_channels(sample: Any) -> bool:
@@ -188,12 +188,12 @@ def _share_a_kind(arrays: list[np.ndarray]) -> bool:
 
 
 def _is_biopython(value: Any) -> bool:
-    return bool(_biopython_classes(type(value)))
+    return bool(_biopython_classes(value.__class__))
 
 
 def _is_biopython_sequence(value: Any) -> bool:
     """Alignments and readers of records are not: they hold several."""
-    return not _biopython_classes(type(value)).isdisjoint({"Seq", "MutableSeq", "SeqRecord"})
+    return not _biopython_classes(value.__class__).isdisjoint({"Seq", "MutableSeq", "SeqRecord"})
 
 
 @functools.lru_cache(maxsize=256)

@@ -226,7 +226,8 @@ default="ergodic"
                 "its sequences as samples."
             )
         states = self._infer(_engine.next_states, sequences)[1]
-        return model.family.predict(model.emissions, sequences, states)
+        family: Any = model.family
+        return family.predict(model.emissions, sequences, states)
 
     def transform(self, X: Any) -> np.ndarray:
         """Return each sample's expected share of time in each state; ``startprob_`` if empty."""

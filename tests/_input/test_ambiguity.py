@@ -184,6 +184,8 @@ def test_one_sample_of_channels_is_not_pooled_in_silence():
         fit(pd.DataFrame(draw([1, 2], (60, 2)), columns=["work", "home"]))
     with pytest.warns(UserWarning, match="'work' of X has symbols of its own"):
         fit(pd.DataFrame(life_courses()[:60]).add_prefix("age").assign(work=frame["work"]))
+    with pytest.warns(UserWarning, match="Column 0 of X has symbols of its own"):
+        fit(np.hstack([draw(["yes", "no"], (60, 3)), draw(["job", "school", "none"])]))
     with pytest.raises(ValueError, match="steps by channels"):
         WindowSetTransformer().transform([frame])
     assert fit([frame]).channels_ == ("work", "home")

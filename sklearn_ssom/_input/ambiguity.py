@@ -34,8 +34,8 @@ def refuse_ambiguous(tokens: Tokens, symbols: Symbols, is_nucleotide: bool) -> N
     _check_letters_are_symbols(tokens.texts, symbols)
     _check_tokens_recur(tokens, symbols)
     _check_bases_or_states(tokens, symbols)
-    check_table(tokens, symbols)
     _check_one_spelling(tokens, symbols)
+    check_table(tokens, symbols)
     _check_one_case(tokens, symbols)
 
 
@@ -190,7 +190,7 @@ def _check_one_spelling(tokens: Tokens, symbols: Symbols) -> None:
     if not any(isinstance(symbol, str) for symbol in symbols.values()):
         return
     codes = {code: str(s) for code, s in symbols.items() if isinstance(s, str | int)}
-    forms = {code: unicodedata.normalize("NFC", s).strip() or s for code, s in codes.items()}
+    forms = {code: _plain_form(text) for code, text in codes.items()}
     folded = {code: form.casefold() if len(form) > 1 else form for code, form in forms.items()}
     by_case = _clashes(folded)
     is_by_design = len(by_case) * CLOSED_VOCABULARY < len(codes)
@@ -202,6 +202,11 @@ def _check_one_spelling(tokens: Tokens, symbols: Symbols) -> None:
             "and are read as two symbols. Give each token one spelling."
         )
         return
+
+
+def _plain_form(text: str) -> str:
+    """Within a word, a full-width letter or a no-break space is the ordinary one."""
+    return unicodedata.normalize("NFKC" if len(text) > 1 else "NFC", text).strip() or text
 
 
 def _clashes(forms: dict[int, str]) -> list[list[int]]:

@@ -40,11 +40,14 @@ def has_time_index(data: Any) -> bool:
 
 
 def as_array(data: Any) -> np.ndarray:
-    """An array in which times stay times, and integers keep their digits beside nulls."""
+    """An array in which times stay times, nulls stay missing and integers keep their digits."""
     if isinstance(data, np.ndarray):
         return np.asarray(data)
     if len(getattr(data, "shape", ())) == 2 and (frame := as_frame(data)) is not None:
         return _cells(frame)
+    # Arrow would give a null among categories the value of one of them.
+    if hasattr(data, "to_pylist") and "dictionary" in str(getattr(data, "type", "")):
+        return as_objects(data.to_pylist())
     if _may_be_rounded(array := np.asarray(data)):
         for method in ("to_list", "to_pylist"):  # narwhals does not wrap a bare Arrow array
             if hasattr(data, method):
@@ -54,7 +57,7 @@ def as_array(data: Any) -> np.ndarray:
 
 def _cells(frame: Any) -> np.ndarray:
     kinds = frame.schema.values()
-    if not any(kind.is_temporal() for kind in kinds):
+    if not any(kind.is_temporal() or "Categorical" in str(kind) for kind in kinds):
         array = np.asarray(frame.to_native())
         is_mixed = array.dtype.kind == "O" and any(kind.is_integer() for kind in kinds)
         if not is_mixed and not _may_be_rounded(array):

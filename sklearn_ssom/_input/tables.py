@@ -34,6 +34,7 @@ def check_table(tokens: Tokens, symbols: dict[int, Any]) -> None:
         _refuse_identifier_column(tokens, table, symbols)
     if tokens.table_width:
         _check_columns_are_steps(tokens, table, symbols)
+        _warn_of_header_row(tokens, table)
     refuse_padding(padding_of(tokens, symbols))
 
 
@@ -61,6 +62,18 @@ def _refuse_identifier_column(tokens: Tokens, table: np.ndarray, symbols: dict[i
         )
 
 
+def _warn_of_header_row(tokens: Tokens, table: np.ndarray) -> None:
+    """A header that was read as a row brings most of the symbols that occur only once."""
+    if len(table) < ENOUGH_TOKENS or (tokens.counts == 1).sum() >= 2 * table.shape[1]:
+        return
+    for row in np.flatnonzero((tokens.counts[table[:3]] == 1).all(axis=1))[:1]:
+        warnings.warn(
+            f"No token of X[{row}], such as {tokens.values[table[row, 0]]!r:.40}, occurs again, so "
+            f"it looks like a header. Drop that row, or read the file from it on. {AS_IS}",
+            stacklevel=2,
+        )
+
+
 def _named(column: int, names: tuple[str, ...]) -> str:
     return repr(names[column] if names else column)
 
@@ -71,7 +84,8 @@ def _check_columns_are_steps(tokens: Tokens, table: np.ndarray, symbols: dict[in
         return
     problem = (
         "yet each row is read as a sequence with a step in each column. If X is one sample of "
-        f"steps by channels, pass [X]; otherwise drop any column that is not a step. {AS_IS}"
+        "steps by channels, pass [X]; if it is an event log, use preprocessing.sequences_from_log; "
+        f"otherwise drop any column that is not a step. {AS_IS}"
     )
     is_apart, names = _has_own_alphabet(tokens, table, symbols), tokens.column_names
     if is_apart.all():

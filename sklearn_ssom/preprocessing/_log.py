@@ -73,7 +73,7 @@ def _column(frame: Any, role: str, name: Any) -> Any:
 
 def _factorize(column: Any) -> tuple[np.ndarray, list[Any]]:
     """Each row's index among the sorted values, or their number where it is missing."""
-    if column.dtype in (nw.Categorical, nw.Enum) and not column.implementation.is_pandas():
+    if column.dtype in (nw.Categorical, nw.Enum) and column.implementation.is_polars():
         column = column.cast(nw.String)
     try:
         values = sorted(itertools.filterfalse(is_blank, column.drop_nulls().unique().to_list()))

@@ -128,7 +128,7 @@ def test_states_joined_by_spaces_are_told_from_prose():
         assert set(fit(X).alphabet_) == set("".join(X))
 
 
-@pytest.mark.parametrize("other", ["café", "Café ", "CAFÉ", unicodedata.normalize("NFD", "Café")])
+@pytest.mark.parametrize("other", ["café", "Café ", "CAFÉ", "Cafe\u0301", "\uff23afé"])
 def test_a_token_in_two_spellings_is_pointed_out(other):
     X = [["Café", "Shop"]] * 20 + [[other, "Shop"]]
     with pytest.warns(UserWarning, match=r"X\[20\] holds.*one spelling"):
@@ -189,6 +189,11 @@ def test_one_sample_of_channels_is_not_pooled_in_silence():
     with pytest.raises(ValueError, match="steps by channels"):
         WindowSetTransformer().transform([frame])
     assert fit([frame]).channels_ == ("work", "home")
+
+
+def test_a_header_that_was_read_as_a_row_is_pointed_out():
+    with pytest.warns(UserWarning, match=r"X\[0\].*'age0'.*header"):
+        fit(np.vstack([[f"age{k}" for k in range(30)], draw(["job", "school"])]))
 
 
 def test_channels_that_are_ids_or_transposed_are_pointed_out():

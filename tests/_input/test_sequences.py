@@ -238,5 +238,17 @@ def test_channels_are_named_and_exact_in_every_kind_of_frame(frame):
     assert model.alphabet_.tolist() == pairs
 
 
+def test_a_null_among_arrow_categories_is_missing():
+    rows, kind = [["a", "b"], [None, "a"], ["b", "b"]], pa.dictionary(pa.int8(), pa.string())
+    columns = [pa.array(column, kind) for column in zip(*rows, strict=True)]
+    for X in (
+        pa.table(columns, ["t1", "t2"]),
+        [pa.chunked_array([pa.array(row, kind)]) for row in rows],
+        pa.array(rows, pa.list_(kind)),
+        pa.table({"events": pa.array(rows, pa.list_(kind))}),
+    ):
+        assert read(X) == [[row] for row in rows]
+
+
 def test_a_frame_with_repeated_column_names_is_a_table():
     assert read(pd.DataFrame([[1, 2], [2, 2]], columns=["t", "t"])) == [[[1, 2]], [[2, 2]]]

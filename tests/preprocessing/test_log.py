@@ -82,6 +82,12 @@ def test_a_bad_log_is_refused_with_the_cause(frame, change, message):
         read(frame(LOG | change))
 
 
+def test_arrow_categories_of_numbers_stay_numbers():
+    columns = {"who": [7, 7, 3], "what": [2, None, 1], "when": [1, 2, 3]}
+    log = pa.table({name: pa.array(cells).dictionary_encode() for name, cells in columns.items()})
+    assert read(log) == {3: [1], 7: [2, None]}
+
+
 def test_other_mistakes_are_named():
     with pytest.raises(ValueError, match=r"case='user'.*\['who', 'what', 'when'\]"):
         read(pd.DataFrame(LOG), case="user")

@@ -73,21 +73,31 @@ def _column(frame: Any, role: str, name: Any) -> Any:
 
 def _factorize(column: Any) -> tuple[np.ndarray, list[Any]]:
     """Each row's index among the sorted values, or their number where it is missing."""
+    if column.implementation.is_pandas():  # several times faster than its replace_strict
+        codes, found = column.to_native().factorize()
+        values = _sorted_values(found.tolist(), column.name)
+        ranks = {value: rank for rank, value in enumerate(values)}
+        lookup = [ranks.get(value, len(values)) for value in [*found.tolist(), None]]
+        return np.array(lookup)[codes], values
     if column.dtype in (nw.Categorical, nw.Enum) and column.implementation.is_polars():
         column = column.cast(nw.String)
-    try:
-        values = sorted(itertools.filterfalse(is_blank, column.drop_nulls().unique().to_list()))
-    except TypeError as error:
-        raise ValueError(
-            f"Column {column.name!r} of log holds values that cannot be compared ({error}); "
-            "convert them to one type, such as text."
-        ) from None
+    values = _sorted_values(column.unique().to_list(), column.name)
     if not values:
         return np.zeros(len(column), np.int64), values
     codes = column.replace_strict(
         values, list(range(len(values))), default=len(values), return_dtype=nw.Int64
     )
     return codes.to_numpy(), values
+
+
+def _sorted_values(values: list[Any], name: Any) -> list[Any]:
+    try:
+        return sorted(itertools.filterfalse(is_blank, values))
+    except TypeError as error:
+        raise ValueError(
+            f"Column {name!r} of log holds values that cannot be compared ({error}); "
+            "convert them to one type, such as text."
+        ) from None
 
 
 def _read_cases(column: Any) -> tuple[np.ndarray, list[Any]]:

@@ -2,6 +2,7 @@
 
 from ._input.tokens import SequenceSet
 from .cluster._sequences import SequenceClusterer
+from .cluster._series import SeriesClusterer
 from .cluster.summary import ClusterSummary
 from .hmm._discrete import DiscreteHMM
 from .hmm._gaussian import GaussianHMM
@@ -11,6 +12,7 @@ from .soinn import SOINN
 from .som._causal.estimator import CausalSOM
 from .som._causal.summary import RegimeSummary
 from .som._sequence.frequency_map import FrequencyHMMSphericalSOM
+from .som._sequence.gaussian_map import GaussianHMMSphericalSOM
 from .som._sequence.maps import HMMSphericalSOM
 from .som._supervised import SOMClassifier, SOMRegressor
 from .som._vector.clusterer import SOMClusterer
@@ -27,6 +29,7 @@ __all__ = [
     "FrequencyHMMSphericalSOM",
     "FuzzyEnvelopeClassifier",
     "GaussianHMM",
+    "GaussianHMMSphericalSOM",
     "HHMMTopologyEstimator",
     "HMMSphericalSOM",
     "HierarchicalHMM",
@@ -38,6 +41,7 @@ __all__ = [
     "SOMRegressor",
     "SequenceClusterer",
     "SequenceSet",
+    "SeriesClusterer",
     "SphericalSOM",
 ]
 

@@ -5,6 +5,9 @@ from typing import Any
 
 import numpy as np
 
+# Format 1 kept no lengths, so all are equally usual.
+N_LENGTH_BINS = 64
+
 State = dict[str, Any]
 
 
@@ -25,7 +28,7 @@ def _map(state: State) -> None:
     state["strands"] = "given"
     if "grid_" not in state:
         return
-    sums = state.pop("_sums_")
+    sums, state["_length_counts_"] = state.pop("_sums_"), np.zeros(N_LENGTH_BINS)
     state["_prototypes_"] = state.pop("prototypes_", np.empty((len(state["hits_"]), 0), np.float32))
     state["_unit_weight_"], state["_is_online_"] = 1.0, sums is None
     if sums is not None:
@@ -51,7 +54,8 @@ def _clusterer(state: State) -> None:
     state["_path_"] = LikelihoodPath(mixtures, state.pop("criterion_"), state.pop("_level_labels_"))
     state["_reader_"], state["_strands_"] = som.encoder_, Strands([])
     state["_unigram_counts_"] = vars(som)["_unigram_counts_"]
-    state["_width_"], state["_layout_"] = getattr(som, "n_features_in_", None), som
+    state["_length_counts_"], state["_layout_"] = vars(som)["_length_counts_"], som
+    state["_seen_"] = {name: value for name, value in vars(som).items() if name.endswith("_in_")}
     state["stability_"], state["realism_"] = unknown[state["n_clusters_"] - 1], np.nan
 
 

@@ -138,11 +138,12 @@ class SequenceReader:
 
 
 def learn_encoder(X: Any, alphabet: Any, missing_values: Any) -> tuple[Encoder, Sequences, Any]:
-    """How to read ``X``, ``X`` itself to be read in blocks, and its width if it is a table."""
+    """How to read ``X``, ``X`` itself to be read in blocks, and what is recorded of its columns."""
     reader = _BlockReader()
     reader.alphabet, reader.missing_values = alphabet, missing_values
     sequences = reader._read_training(X)
-    return reader.encoder_, sequences, getattr(reader, "n_features_in_", None)
+    seen = {name: value for name, value in vars(reader).items() if name.endswith("_in_")}
+    return reader.encoder_, sequences, seen
 
 
 class _BlockReader(SequenceReader):

@@ -23,7 +23,7 @@ from ..hmm._scoring import per_step
 from ..som._wrapper import MapWrapper
 from ._map import ClusterMap, Placement
 from .description import Counter, Description, chunks_of
-from .evidence import choose_evidence
+from .evidence import choose_evidence, with_repeats
 from .explaining import Explainer, Explanation
 from .grouping import Grouping
 from .layout import group, lay_out
@@ -36,9 +36,9 @@ from .summary import ClusterSummary, observed_durations, typical_members
 MAX_CLUSTERS = 200
 # Groups are found among this many distinct samples; of long ones, fewer, down to the next number.
 EVIDENCE_SAMPLES, FEWEST_SAMPLES, EVIDENCE_STEPS = 6000, 1000, 8_000_000
-# Merging by likelihood starts from this many regions, or from one for this many steps.
-N_REGIONS, STEPS_PER_REGION = 24, 50
-TALLY_STEPS = 1_000_000
+STEPS_PER_REGION = 50
+# The clusters' HMMs are fitted to about this many steps, and at most this many samples.
+MODEL_STEPS, MODEL_SAMPLES = 1_000_000, 20_000
 
 PARAMETERS = """n_clusters : int or "auto", default="auto"
         "auto" takes the count with the lowest ``criterion_``.
@@ -92,12 +92,14 @@ class HMMClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
     verbose: bool
     _reader_: Any
     _strands_: Strands
-    _width_: int | None
+    _seen_: dict[str, Any]  # what scikit-learn records of a table's columns
+    # Merging by likelihood starts from this many regions.
+    _n_regions: ClassVar[int] = 24
     _path_: LinkPath | LikelihoodPath
 
     @abstractmethod
     def _read_samples(self, X: Any) -> Any:
-        """Read the training data, and set ``_reader_``, ``_strands_`` and ``_width_``."""
+        """Read the training data, and set ``_reader_``, ``_strands_`` and ``_seen_``."""
 
     @abstractmethod
     def _keys(self, samples: Any) -> np.ndarray:
@@ -112,7 +114,7 @@ class HMMClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
         """How to try mixtures of HMMs on the samples, if there is enough to fit them to."""
 
     @abstractmethod
-    def _modeller(self, evidence: Any) -> tuple[Modeller, int]:
+    def _modeller(self, evidence: Any, largest: Any) -> tuple[Modeller, int]:
         """How to fit HMMs to groups that links have made, and the steps that a state needs."""
 
     @abstractmethod
@@ -132,12 +134,20 @@ class HMMClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
         order = getattr(self.som, "order", "auto")
         return None if order == "auto" else int(order)
 
+    def _column_fact(self, name: str) -> Any:
+        if name not in self._seen_:
+            raise AttributeError(f"{name} exists only after a fit on a table that has it.")
+        return self._seen_[name]
+
     @property
     def n_features_in_(self) -> int:
         """Number of columns seen in ``fit``, if the input was a table."""
-        if self._width_ is None:
-            raise AttributeError("n_features_in_ exists only after a fit on a table.")
-        return self._width_
+        return self._column_fact("n_features_in_")
+
+    @property
+    def feature_names_in_(self) -> Any:
+        """Names of the columns seen in ``fit``, if the input was a table of series."""
+        return self._column_fact("feature_names_in_")
 
     @property
     def _sizes(self) -> tuple[int, ...]:
@@ -196,7 +206,7 @@ class HMMClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
         vectors = lay_out(rows.placed, evidence.weights, n_levels[0] // 2)
         grouping = group(rows, evidence.weights, vectors, n_levels)
 
-        supported = min(N_REGIONS, max(8, evidence.n_steps // STEPS_PER_REGION))
+        supported = min(self._n_regions, max(8, evidence.n_steps // STEPS_PER_REGION))
         n_regions = max(supported, n_levels[0], 2 * int(grouping.criterion.argmin()))
         regions = grouping.node_labels(min(n_regions, len(grouping.levels)))[vectors.labels_]
         explainer = self._explainer(evidence, counter, regions)
@@ -229,17 +239,16 @@ class HMMClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
         layout = self._layout_
         self._keep_winners(join_rows(chunks.map(layout.winner_task), len(samples)), samples)
         count, nodes = self._count(grouping.criterion), layout.vectors_.labels_
-        modeller, steps_per_state = self._modeller(evidence)
+        rows = with_repeats(evidence, MODEL_SAMPLES, MODEL_STEPS, grouping.parts()[nodes])
+        evidence, nodes = evidence[rows].with_weights(np.ones(len(rows))), nodes[rows]
         labels, parts = grouping.node_labels(count)[nodes], grouping.parts()[nodes]
         members = [np.flatnonzero(labels == cluster) for cluster in range(count)]
+        modeller, steps_per_state = self._modeller(evidence, evidence[members[0]])
         fit = functools.partial(modeller.fit, steps_per_state=steps_per_state)
         with on_threads(self.n_jobs):
             fits = run_tasks(fit, Blocks(evidence, members), self.n_jobs)
             models = [next(fits) for _ in progress(members, "models", self.verbose)]
-        is_counted = evidence.bounds[:-1] < TALLY_STEPS
-        is_counted[np.unique(parts, return_index=True)[1]] = True
-        groups = [(evidence[rows], parts[rows]) for rows in (m[is_counted[m]] for m in members)]
-        tallies = Tallies.collect(modeller, models, groups)
+        tallies = Tallies.collect(modeller, models, [(evidence[m], parts[m]) for m in members])
         self._path_ = LinkPath(grouping, layout.labels_, layout.hits_, models, tallies)
 
     def _keep_likelihood(

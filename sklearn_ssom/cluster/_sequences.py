@@ -14,7 +14,13 @@ from .._parameters import NONE, Rule
 from ..hmm._discrete import DiscreteHMM, discrete_hmm_of
 from ..hmm._fitting import Recipe
 from ..hmm._model import Model
-from ..hmm._scoring import count_unigrams, gain_over_unigrams, symbol_frequencies, typicality
+from ..hmm._scoring import (
+    count_lengths,
+    count_unigrams,
+    gain_over_unigrams,
+    symbol_frequencies,
+    typicality,
+)
 from ..hmm.emissions.channels import contextual_family, plain_family
 from ..preprocessing._frequencies import FrequencyVectorizer, fit_vectorizer, vectorize
 from ..som._sequence.frequency_map import FrequencyHMMSphericalSOM
@@ -105,7 +111,7 @@ class SequenceClusterer(HMMClusterer):
 
     def _read_samples(self, X: Any) -> Sequences:
         alphabet, missing_values = self._setting("alphabet"), self._setting("missing_values")
-        self._reader_, sequences, self._width_ = learn_encoder(X, alphabet, missing_values)
+        self._reader_, sequences, self._seen_ = learn_encoder(X, alphabet, missing_values)
         is_folded = self._reader_.is_nucleotide and self._setting("strands") == "auto"
         self._strands_ = Strands([complements(self.alphabet_)] * is_folded)
         return sequences
@@ -122,7 +128,10 @@ class SequenceClusterer(HMMClusterer):
         return np.diff(sums[samples.sample_starts])
 
     def _counter(self, evidence: Sequences) -> Counter:
-        self._unigram_counts_ = count_unigrams(evidence)
+        self._unigram_counts_, self._length_counts_ = (
+            count_unigrams(evidence),
+            count_lengths(evidence),
+        )
         return NGrams.learn(evidence, self._strands_)
 
     def _family(self, samples: Sequences, order: int) -> Any:
@@ -145,7 +154,7 @@ class SequenceClusterer(HMMClusterer):
         settings = n_states, N_STARTS, rivals, self.n_jobs, self.verbose
         return Explainer(evidence, counter, self._strands_, modeller, *settings)
 
-    def _modeller(self, evidence: Sequences) -> tuple[Modeller, int]:
+    def _modeller(self, evidence: Sequences, largest: Sequences) -> tuple[Modeller, int]:
         final_state, order = self._setting("final_state"), self._fixed_order
         if order is None:
             recipe = Recipe(self._family, 0, final_state, n_iter=1, random_state=0)
@@ -165,11 +174,11 @@ class SequenceClusterer(HMMClusterer):
     def score_samples(self, X: Any) -> np.ndarray:
         """Return how typical each sample is; the lowest scores mark anomalies.
 
-        It is the log-likelihood per symbol under the mixture of ``models_``, less a fine for a
-        sample that is far simpler than they expect, such as one repeated symbol.
+        It is the log-likelihood per symbol under the mixture of ``models_``, less fines for a
+        rare length, and for being far simpler than they expect, as one repeated symbol is.
         """
         sequences = self._read(X)
-        return typicality(self._mixture_log_likelihoods(sequences), sequences)
+        return typicality(self._mixture_log_likelihoods(sequences), sequences, self._length_counts_)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Return the mixture's log-likelihood gain over the training unigram model, per symbol."""

@@ -12,21 +12,22 @@ from .._work import weighted_chunks
 from .views import Counts, Rows, Views
 
 CHUNK_STEPS = 2**18
-TIMING_STEPS = 300_000
-# Sequences consist of spells if more than this share of their steps repeat the one before.
-SPELLS = 0.65
 
 
 class Counter(Protocol):
     """What is counted in one kind of sample. All counts are sparse rows."""
 
-    def __call__(self, samples: Any, half: int | None = None) -> Any: ...
+    def code(self, samples: Any) -> Any:
+        """The samples in the form that the other methods take."""
 
-    def by_period(self, samples: Any) -> Any: ...
+    def count(self, coded: Any, half: int | None = None) -> Any: ...
 
-    def timing_share(self, samples: Any) -> float: ...
+    def by_period(self, coded: Any) -> Any: ...
 
-    def repeat_share(self, samples: Any) -> float: ...
+    def timing_share(self, coded: Any) -> float: ...
+
+    def is_continuum(self, coded: Any, timing_weight: float) -> bool:
+        """Whether such samples shade into each other, so that groups should be compact."""
 
 
 def chunks_of(samples: Samples) -> list[slice]:
@@ -41,19 +42,18 @@ class Description:
 
     @classmethod
     def learn(cls, counter: Counter, samples: Samples) -> tuple[Self, Rows]:
-        blocks = [samples[rows] for rows in chunks_of(samples)]
+        blocks = [counter.code(samples[rows]) for rows in chunks_of(samples)]
 
         def stacked(count: Any, *arguments: Any) -> Any:
             return sparse.vstack([count(block, *arguments) for block in blocks], format="csr")
 
-        halves = [stacked(counter, half) for half in (0, 1)]
-        survey = samples[: 1 + np.searchsorted(samples.bounds, TIMING_STEPS)]
+        halves = [stacked(counter.count, half) for half in (0, 1)]
         counts = Counts(halves[0] + halves[1], stacked(counter.by_period))
-        views, rows = Views.learn(counts, halves, counter.timing_share(survey))
-        are_timelines = views.timing_weight > 0.5 and counter.repeat_share(survey) > SPELLS
-        return cls(counter, views), rows._replace(are_timelines=are_timelines)
+        views, rows = Views.learn(counts, halves, counter.timing_share(blocks[0]))
+        is_continuum = counter.is_continuum(blocks[0], views.timing_weight)
+        return cls(counter, views), rows._replace(is_continuum=is_continuum)
 
     def __call__(self, samples: Samples) -> np.ndarray:
-        whole = self.counter(samples)
-        timing = self.counter.by_period(samples) if self.views.sees_timing else whole[:, :0]
+        whole = self.counter.count(coded := self.counter.code(samples))
+        timing = self.counter.by_period(coded) if self.views.sees_timing else whole[:, :0]
         return self.views(Counts(whole, timing))

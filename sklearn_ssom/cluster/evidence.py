@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._input.layout import Samples
+
 # With fewer distinct samples than this, the repeats are the structure, and make up the number.
 FEW_SAMPLES = 20
 
@@ -31,3 +33,17 @@ def choose_evidence(keys: np.ndarray, weights: np.ndarray, limit: int) -> Eviden
         repeats = np.minimum(copies, -(-FEW_SAMPLES // len(rows)))
         rows, weights = np.repeat(rows, repeats), np.repeat(weights / repeats, repeats)
     return Evidence(rows, weights / weights.mean())
+
+
+def with_repeats(evidence: Samples, n_most: int, n_steps: int, parts: np.ndarray) -> np.ndarray:
+    """Rows drawn by weight, for fitting models: common samples do predict others.
+
+    A light sample is there once if there is room, and so is at least one of each part.
+    """
+    weights, rng = evidence.weights, np.random.default_rng(0)
+    room = min(n_most / weights.sum(), n_steps / (weights @ evidence.lengths))
+    expected = weights * min(room, 1 / np.quantile(weights, 0.1))
+    repeats = np.diff(np.floor(np.cumsum(expected) + 0.5), prepend=0).astype(np.int64)
+    firsts = np.unique(parts, return_index=True)[1]
+    repeats[firsts] = np.maximum(repeats[firsts], 1)
+    return rng.permutation(np.repeat(np.arange(len(weights)), repeats))

@@ -43,6 +43,7 @@ class Explainer:
     verbose: bool
 
     def explain(self, regions: np.ndarray) -> Explanation | None:
+        regions = np.unique(regions[: len(self.samples)], return_inverse=True)[1]
         family, final_state = self.modeller.family, self.modeller.final_state
         rng = np.random.default_rng(0)
         trainer = Trainer.ergodic(family, self.n_states, TRANSITION_PRIOR, final_state, rng)

@@ -31,4 +31,4 @@ def group(
 ) -> Grouping:
     links = link_neighbours(rows.unbiased, pull(weights))
     linked = Linked(links, som.labels_, weights, som.prototypes_, clearness(rows.unscaled))
-    return Grouping.learn(linked, n_levels, ByVariance if rows.are_timelines else None)
+    return Grouping.learn(linked, n_levels, ByVariance if rows.is_continuum else None)

@@ -16,6 +16,8 @@ from .rows import tally
 from .timing import count_by_period, periods, timing_share
 
 SURVEY_SYMBOLS, MAX_NGRAMS = 1_000_000, 200_000
+# Sequences consist of spells if more than this share of their steps repeat the one before.
+SPELLS = 0.65
 
 
 @saved_as("n-grams")
@@ -47,7 +49,10 @@ class NGrams:
         table[contexts.n_symbols] = -1  # a missing symbol
         return tally(table.ravel(), np.arange(len(table) + 1) * table.shape[1], len(table))
 
-    def __call__(self, sequences: Sequences, half: int | None = None) -> Any:
+    def code(self, sequences: Sequences) -> Sequences:
+        return sequences
+
+    def count(self, sequences: Sequences, half: int | None = None) -> Any:
         """Each sample's counts of n-grams, then of those that end a string; or those of a half."""
         total: Any = 0
         for turn, view in enumerate(self.strands.views(sequences)):
@@ -68,5 +73,7 @@ class NGrams:
     def timing_share(self, sequences: Sequences) -> float:
         return timing_share(sequences.symbols, sequences)
 
-    def repeat_share(self, sequences: Sequences) -> float:
-        return float(np.count_nonzero(np.diff(sequences.symbols) == 0) / sequences.n_steps)
+    def is_continuum(self, sequences: Sequences, timing_weight: float) -> bool:
+        """Long spells whose timing matters, as in life courses."""
+        n_repeats = np.count_nonzero(np.diff(sequences.symbols) == 0)
+        return bool(timing_weight > 0.5 and n_repeats > SPELLS * sequences.n_steps)

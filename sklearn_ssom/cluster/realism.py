@@ -18,7 +18,7 @@ ENOUGH_SAMPLES = 400
 
 
 def telling_share(
-    models: Sequence[Model], chosen: np.ndarray, samples: Samples, count: Counter
+    models: Sequence[Model], chosen: np.ndarray, samples: Samples, counter: Counter
 ) -> float:
     """How often a sample's nearest neighbour is of its own kind, real or stand-in.
 
@@ -27,6 +27,10 @@ def telling_share(
     """
     size = max(2, min(MAX_SAMPLES, np.searchsorted(samples.bounds, MAX_STEPS)))
     samples, rng = samples[:size], np.random.default_rng(0)
+
+    def count(part: Samples) -> Any:
+        return counter.count(counter.code(part))
+
     steps, real = samples.steps, unit_roots(count(samples))
     sources = chosen[steps.string_owners]
     owners = members_of(steps.string_owners[np.argsort(sources, kind="stable")], 1, len(samples))

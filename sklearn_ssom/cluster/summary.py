@@ -93,6 +93,21 @@ def distinctive_ngrams(
     return {names[k]: float(here[k] / expected[k]) for k in best if evidence[k] > 0}
 
 
+def distinctive_traits(
+    values: np.ndarray, inside: np.ndarray, names: np.ndarray, n_top: int
+) -> dict[str, tuple[float, float]]:
+    """The columns whose ranks differ most between the members and the rest, with their medians."""
+    if inside.all() or not inside.any():
+        return {}
+    from scipy.stats import rankdata  # slow to import
+
+    ranks = rankdata(values, axis=0)
+    gaps = abs(ranks[inside].mean(axis=0) - ranks[~inside].mean(axis=0))
+    here, elsewhere = (np.median(values[side], axis=0).tolist() for side in (inside, ~inside))
+    best = np.argsort(-gaps, kind="stable")[:n_top]
+    return {names[k]: (here[k], elsewhere[k]) for k in best if gaps[k] > 0}
+
+
 def typical_members(
     rows: np.ndarray, centrality: np.ndarray, keys: np.ndarray, n_top: int
 ) -> list[int]:

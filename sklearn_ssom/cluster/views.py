@@ -69,7 +69,7 @@ class Rows(NamedTuple):
     placed: np.ndarray  # as any sample gets them
     unbiased: np.ndarray  # as they would be if each sample were new to the regions
     unscaled: np.ndarray
-    are_timelines: bool = False  # long spells whose timing matters, as in life courses
+    is_continuum: bool = False
 
 
 @saved_as("views")

@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._base import atomic
 from .._input.recordings import Recordings
 from .._input.rows import Given, read_recordings
+from .._input.spikes import without_spikes
 from .._input.states import read_states
 from .._input.weights import read_weights, weigh
 from .._kernels import simd
@@ -24,7 +25,7 @@ from ._chain import checked_moves, split
 from ._fitting import Recipe
 from ._model import Model
 from .emissions.gaussian import COVARIANCE_TYPE, Gaussian
-from .emissions.units import Units, without_spikes
+from .emissions.units import Units
 
 # The letters by which hmmlearn names the parameters.
 ATTRIBUTES = {"s": "startprob_", "t": "transmat_", "m": "means_", "c": "covars_"}

@@ -3,13 +3,17 @@
 import numpy as np
 
 from .._input.layout import Samples
+from .._input.recordings import Recordings
 from .._input.sequences import Sequences
 from .._kernels.counting import self_information
 from .._work import weighted_chunks
+from .emissions.units import Units
 
 # Every model gives a symbol outside its alphabet this probability.
 UNSEEN_LOG_PROBABILITY = float(np.log(1e-8))
-SIMPLICITY_FINE = 2.0
+SIMPLICITY_FINE = 4.0
+# A length is rare if it occurs less than this share as often as the commonest.
+COMMON = 0.2
 
 
 def count_unigrams(sequences: Sequences) -> np.ndarray:
@@ -36,15 +40,52 @@ def per_step(log_likelihoods: np.ndarray, sequences: Samples) -> np.ndarray:
     return values.T
 
 
-def typicality(log_likelihoods: np.ndarray, sequences: Sequences) -> np.ndarray:
-    """The log-likelihood per symbol, less a fine for a sample that explains itself better.
+def _length_bins(lengths: np.ndarray) -> np.ndarray:
+    """Half octaves."""
+    return (2 * np.log2(np.maximum(lengths, 1))).astype(np.int64)
+
+
+def count_lengths(sequences: Sequences) -> np.ndarray:
+    steps = sequences.steps
+    weights = sequences.weights[steps.string_owners] * (steps.string_lengths > 0)
+    return np.bincount(_length_bins(steps.string_lengths), weights, 64)
+
+
+def typicality(
+    log_likelihoods: np.ndarray, sequences: Sequences, lengths: np.ndarray
+) -> np.ndarray:
+    """The log-likelihood per symbol, less fines for rare lengths and for explaining itself better.
 
     One repeated symbol is likely under most models, yet far shorter to code with no model at all.
     """
     blocks = (sequences[rows] for rows in weighted_chunks(sequences.lengths + 1, 2**22))
     alone = np.concatenate(list(map(self_information, blocks)))
     ratios = np.maximum(-log_likelihoods / (alone + 1), 1)
-    return per_step(log_likelihoods, sequences) - SIMPLICITY_FINE * np.log(ratios)
+    rarities, steps = (
+        np.log(np.minimum((lengths + 1) / (COMMON * lengths.max() + 1), 1)),
+        sequences.steps,
+    )
+    rarity = np.bincount(
+        steps.string_owners, rarities[_length_bins(steps.string_lengths)], len(steps)
+    )
+    return per_step(log_likelihoods + rarity, sequences) - SIMPLICITY_FINE * np.log(ratios)
+
+
+def series_typicality(
+    log_likelihoods: np.ndarray, recordings: Recordings, units: Units
+) -> np.ndarray:
+    """The same for numbers, where a series explains itself by its own means and variances."""
+    frames, lengths = units.standardize(recordings.frames), recordings.lengths
+    frames -= np.repeat(recordings.sum_by_sample(frames) / lengths[:, None], lengths, axis=0)
+    variances = np.maximum(recordings.sum_by_sample(frames**2) / lengths[:, None], units.floor)
+    alone = -np.log(np.sqrt(2 * np.pi * np.e * variances) * units.scale).sum(axis=1)
+    alone -= recordings.n_channels * (np.log(lengths) + 5) / lengths  # the price of its parameters
+    fits = log_likelihoods / lengths
+    return fits - SIMPLICITY_FINE * np.maximum(alone - fits, 0)
+
+
+def mean_per_frame(log_likelihoods: np.ndarray, recordings: Recordings) -> float:
+    return float(recordings.weights @ log_likelihoods / (recordings.weights @ recordings.lengths))
 
 
 def gain_over_unigrams(

@@ -59,7 +59,7 @@ def channel_names(model: Any, n_channels: int) -> list[str]:
 
 def stability(clusterer: Any) -> np.ndarray | None:
     """None for a model that was saved before it was measured."""
-    return getattr(clusterer, "stability_", None)
+    return None if np.isnan(clusterer.stability_).any() else clusterer.stability_
 
 
 def sureness(clusterer: Any, X: Any, clusters: np.ndarray) -> np.ndarray | None:

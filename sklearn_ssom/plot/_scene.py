@@ -57,6 +57,8 @@ class Scene:
     @functools.cached_property
     def feature_names(self) -> list[str]:
         """Names of the columns of the map's prototypes: features or n-grams."""
+        if hasattr(self.som, "feature_names_"):
+            return list(self.som.feature_names_)
         if hasattr(self.som, "vectorizer_"):
             return list(self.som.vectorizer_.get_feature_names_out())
         if not hasattr(self.som, "prototypes_"):
@@ -74,7 +76,7 @@ class Scene:
     @functools.cached_property
     def features(self) -> Table:
         """What each node holds, in the user's own columns and units."""
-        if not self.steps or hasattr(self.som, "alphabet_"):
+        if not self.steps or any(hasattr(self.som, n) for n in ("alphabet_", "feature_names_")):
             return Table(self.feature_names, self.feature_values)
         return in_user_units(self.steps, self.feature_values)
 

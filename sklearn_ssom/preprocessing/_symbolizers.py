@@ -59,18 +59,20 @@ def _cut(items: Any, lengths: Any) -> list[Any]:
 
 
 class TrendSymbolizer(_Symbolizer):
-    """Code each move of a series as U (up), S (steady) or D (down), repeated if it is steep.
+    """Code each move of a series as U (up), S (steady) or D (down).
 
-    This is Niina's (2016) coding of prices. Its thresholds are learnt here.
+    This follows Niina's (2016) coding of prices, which also repeats the letter of a steep move.
+    Its thresholds are learnt here.
 
     Parameters
     ----------
     steady_share : float, default=1/3
         The share of training moves, the smallest, that count as steady.
     steep_share : float, default=0.2
-        The share of training moves, the largest, that get a repeated letter.
-    max_repeats : int, default=3
-        Most letters for one move; 1 turns repeats off.
+        The share of training moves, the largest, that ``max_repeats`` lets repeat their letter.
+    max_repeats : int, default=1
+        Most letters for one move. 3 gives the thesis's coding, whose repeats look like regimes
+        even in a random walk.
     relative : bool, default=False
         Measure moves as log-ratios, which suits prices at different levels.
 
@@ -94,7 +96,7 @@ class TrendSymbolizer(_Symbolizer):
         steady_share: float = 1 / 3,
         *,
         steep_share: float = 0.2,
-        max_repeats: int = 3,
+        max_repeats: int = 1,
         relative: bool = False,
     ) -> None:
         self.steady_share = steady_share

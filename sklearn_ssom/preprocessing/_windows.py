@@ -79,18 +79,19 @@ def _without_padding(string: Any) -> Any:
 
 
 def cut_series(
-    series: Any, length: int, *, step: int = 1, horizon: int = 1, targets: Any = None
+    series: Any, length: int, *, step: int | None = None, horizon: int = 1, targets: Any = None
 ) -> tuple[Any, np.ndarray]:
     """Cut one long series into samples, each with what came after it.
 
     Parameters
     ----------
-    series : str, list, 1-D array or Series
-        Numbers or symbols, in time order.
+    series : str, list, array, Series or DataFrame
+        Numbers or symbols, in time order; a table has a column for each channel.
     length : int
         Items in a sample.
-    step : int, default=1
-        Items between the starts of samples.
+    step : int, default=None
+        Items between the starts of samples. None is ``length``: samples that overlap share their
+        noise, which then looks like clusters and change points.
     horizon : int, default=1
         How far past a sample's last item its target lies. Samples whose target would lie past the
         end are left out; a missing target stays missing.
@@ -100,9 +101,10 @@ def cut_series(
 
     Returns
     -------
-    X : ndarray of shape (n_samples, length), or list of str for a str
+    X : ndarray of shape (n_samples, length[, n_channels]), or list of str for a str
     y : ndarray of shape (n_samples,)
     """
+    step = length if step is None else step
     for name, value, least in [("length", length, 1), ("step", step, 1), ("horizon", horizon, 0)]:
         integer(least).check(name, value)
     items = as_string(series, 0)
@@ -110,8 +112,8 @@ def cut_series(
         array = np.asarray(items)
         # NumPy would spell the numbers and NaN in a list of words as text.
         items = as_column(items) if array.ndim == 1 and array.dtype.kind == "U" else array
-        if items.ndim != 1:
-            raise ValueError(f"series has shape {items.shape}; select one column.")
+        if items.ndim > 2:
+            raise ValueError(f"series has shape {items.shape}; give a row for each step.")
     targets = np.asarray(
         (list(items) if isinstance(items, str) else items) if targets is None else targets
     )
@@ -123,4 +125,4 @@ def cut_series(
     y = targets[starts + length - 1 + horizon]
     if isinstance(items, str):
         return [items[start : start + length] for start in starts.tolist()], y
-    return np.lib.stride_tricks.sliding_window_view(items, length)[starts], y
+    return items[starts[:, None] + np.arange(length)], y

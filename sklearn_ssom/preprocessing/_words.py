@@ -12,10 +12,9 @@ from .._input.layout import expand_ranges
 from .._input.recordings import Recordings
 from .._kernels.counting import count_by_run
 from .._work import even_chunks
-from ..hmm.emissions.frames import carried_forward
 
 N_WORDS, N_WINDOWS, N_LLOYD_STEPS = 128, 6000, 6
-# Each view's frames, the steps between them, which it also averages, and whether it keeps the level.
+# Each view's frames, the steps between them, which it averages, and whether it keeps the level.
 VIEWS = ((4, 1, True), (8, 1, False), (8, 4, False))
 # A shape is scaled by its size plus this share of the usual size, so that noise stays small.
 SOFTNESS = 0.1
@@ -37,7 +36,7 @@ class Words:
     def learn(cls, recordings: Recordings) -> Self:
         rng = np.random.default_rng(0)
         recordings = recordings.excerpt(50 * N_WINDOWS, 2000, rng)
-        frames = carried_forward(recordings, np.zeros(recordings.n_channels))
+        frames = recordings.frames
         least, most = np.quantile(frames[:: 1 + len(frames) // 50_000], [0.01, 0.99], axis=0)
         margin = np.where(most > least, (most - least) / 2, np.inf)
         low, high = least - margin, most + margin
@@ -63,7 +62,7 @@ class Words:
     def _sources(self, recordings: Recordings) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """For each view: the frames, with each recording's first repeated before it, and the place
         of each step among them."""
-        frames = np.clip(carried_forward(recordings, self.centre), self.low, self.high)
+        frames = np.clip(recordings.frames, self.low, self.high)
         frames = ((frames - self.centre) @ self.turn).astype(np.float32)
         firsts, lengths = recordings.first_steps, recordings.lengths[recordings.lengths > 0]
         reach = max(width * stride for width, stride, _ in VIEWS)
@@ -81,14 +80,12 @@ class Words:
         return windows
 
     def codes(self, recordings: Recordings) -> np.ndarray:
-        """The word of each step (columns) in each view, or -1 where nothing is observed."""
+        """The word of each step (columns) in each view."""
         codes = np.empty((len(VIEWS), recordings.n_steps), np.int32)
         for view, (sources, places) in enumerate(self._sources(recordings)):
             for block in even_chunks(len(places), 1024):
                 windows = self._scaled(_windows(sources, places[block], view), view)
                 codes[view, block] = _nearest(windows, self.codebooks[view])
-        if recordings.has_gaps:
-            codes[:, np.isnan(recordings.frames).all(axis=1)] = -1
         return codes
 
     def __call__(self, recordings: Recordings) -> Any:

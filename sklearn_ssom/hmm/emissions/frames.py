@@ -38,7 +38,7 @@ def lay_out_frames(
         stateless = np.union1d(stateless, np.flatnonzero(n_missing == frames.shape[1]))
         n_missing[stateless] = 0
         gaps = [_group(missing, np.flatnonzero(n_missing == n)) for n in np.unique(n_missing) if n]
-        frames = carried_forward(recordings, centre)
+        frames = _carried_forward(recordings, centre)
     columns = frames
     if order:
         columns = np.hstack([*(np.roll(frames, lag + 1, axis=0) for lag in range(order)), frames])
@@ -52,10 +52,8 @@ def _group(missing: np.ndarray, steps: np.ndarray) -> Gaps:
     return Gaps(steps, missing[steps[firsts]].nonzero()[1].reshape(len(firsts), -1), kinds)
 
 
-def carried_forward(recordings: Recordings, centre: np.ndarray) -> np.ndarray:
+def _carried_forward(recordings: Recordings, centre: np.ndarray) -> np.ndarray:
     """The frames, with each gap holding the last value that was seen, or else the centre."""
-    if not recordings.has_gaps:
-        return recordings.frames
     missing = np.isnan(recordings.frames)
     sources = np.where(missing, 0, np.arange(len(missing))[:, None])
     sources[recordings.first_steps] = recordings.first_steps[:, None]

@@ -1,22 +1,18 @@
-"""What a Gaussian model must know of its data to be right at any scale: units, floors, spikes."""
+"""What a Gaussian model must know of its data to be right at any scale: its units and floors."""
 
-import dataclasses
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from ..._formats.values import saved_as
 from ..._input.recordings import Recordings
+from ..._input.spikes import N_PLACES, spread_places
 
-# The survey looks at this many evenly spread windows.
-N_WINDOWS, WINDOW = 2000, 5
 # No variance is below this share of the noise's, or else a state collapses on copied channels.
 LEAST_VARIANCE = 1e-4
 # The lower quartile of the distance between two standard normal values.
 QUARTILE_OF_STEPS = 0.4506
-# Commoner than this, outlying frames are a state.
-MAX_SPIKE_SHARE = 0.03
 
 
 @saved_as("units")
@@ -40,7 +36,7 @@ class Units:
     def survey(cls, recordings: Recordings, is_round: bool = False) -> Self:
         """Measure the recordings. With ``is_round``, all channels share a scale."""
         frames = recordings.frames
-        stride = max(1, len(frames) // N_WINDOWS)
+        stride = max(1, len(frames) // N_PLACES)
         centre, deviation, scale, resolution = np.array(
             [_measure(channel, recordings.has_gaps) for channel in frames.T]
         ).T
@@ -70,7 +66,7 @@ def _measure(channel: np.ndarray, has_gaps: bool) -> tuple[float, float, float, 
     values = channel[~np.isnan(channel)] if has_gaps else channel
     if not len(values):
         return 0.0, 0.0, 1.0, 0.0
-    places = _spread_places(len(values) - 1)
+    places = spread_places(len(values) - 1)
     ordered = np.sort(values[places] if len(places) else values)
     centre, moves = ordered[len(ordered) // 2], abs(values[places + 1] - values[places])
     if not moves.any():  # it may still change now and then
@@ -82,42 +78,3 @@ def _measure(channel: np.ndarray, has_gaps: bool) -> tuple[float, float, float, 
     scale, gaps = moves[len(moves) // 4] / QUARTILE_OF_STEPS, np.diff(ordered)
     deviation = scale * np.std((ordered - centre) / scale)
     return centre, deviation, scale, gaps[gaps > 0].min(initial=moves[0])
-
-
-def _spread_places(n_places: int) -> np.ndarray:
-    """Places by the golden ratio, which no period of the data keeps step with."""
-    if n_places <= N_WINDOWS:
-        return np.arange(n_places)
-    return (np.arange(N_WINDOWS) * 0.6180339887498949 % 1 * n_places).astype(np.int64)
-
-
-def without_spikes(recordings: Recordings, is_vouched: Any = False) -> Recordings:
-    """Make gaps of rare values that lie far outside the data's range for a step or two.
-
-    One such value would otherwise take a state for itself. Steps that are vouched for stay.
-    """
-    frames, reach = recordings.frames, np.arange(WINDOW) - WINDOW // 2
-    if len(frames) * MAX_SPIKE_SHARE < 1:
-        return recordings
-
-    def medians(steps: np.ndarray, channels: np.ndarray) -> np.ndarray:
-        windows = frames[(steps[..., None] + reach) % len(frames), channels[..., None]]
-        middle = (np.maximum((~np.isnan(windows)).sum(axis=-1, keepdims=True), 1) - 1) // 2
-        return np.take_along_axis(np.sort(windows), middle, axis=-1)[..., 0]
-
-    levels = np.sort(medians(_spread_places(len(frames)), np.arange(frames.shape[1])[:, None]))
-    n_levels = (~np.isnan(levels)).sum(axis=1, keepdims=True)
-    ends = np.hstack([n_levels // 1000, n_levels - 1 - n_levels // 1000])
-    low, high = np.take_along_axis(levels, ends, axis=1).T
-    margin = np.where(high > low, high - low, np.inf)
-    low, high = low - margin, high + margin
-    steps, channels = np.divmod(np.flatnonzero((frames < low) | (frames > high)), len(low))
-    around = medians(steps, channels)
-    is_spike = ~((around < low[channels]) | (around > high[channels]))
-    is_rare = np.bincount(channels, minlength=len(low)) <= MAX_SPIKE_SHARE * len(frames)
-    is_spike &= is_rare[channels] & ~np.broadcast_to(is_vouched, len(frames))[steps]
-    if not is_spike.any():
-        return recordings
-    frames = frames.copy()
-    frames[steps[is_spike], channels[is_spike]] = np.nan
-    return dataclasses.replace(recordings, frames=frames, has_gaps=True)

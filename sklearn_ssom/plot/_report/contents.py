@@ -67,6 +67,10 @@ class Described(Contents):
             inside = clusters == summary.cluster
             data = [self._picture(inside, summary.cluster)] if inside.any() else []
             traits = [[shorten(text, 100), _ratio(x)] for text, x in summary.ngrams.items()]
+            traits += [
+                [shorten(name, 100), f"{plain_number(here)} (others {plain_number(elsewhere)})"]
+                for name, (here, elsewhere) in summary.traits.items()
+            ]
             cards.append(
                 {
                     "traits": traits,

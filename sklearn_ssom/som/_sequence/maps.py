@@ -13,7 +13,13 @@ from ..._work import progress
 from ...hmm._attributes import SymbolAttributes
 from ...hmm._chain import join, split
 from ...hmm._model import Model
-from ...hmm._scoring import count_unigrams, gain_over_unigrams, symbol_frequencies, typicality
+from ...hmm._scoring import (
+    count_lengths,
+    count_unigrams,
+    gain_over_unigrams,
+    symbol_frequencies,
+    typicality,
+)
 from ...hmm.emissions.family import Family
 from ...preprocessing._frequencies import FREQUENCY_RULES, FrequencyVectorizer, fit_vectorizer
 from .._loop import Sums, smoothed
@@ -181,7 +187,10 @@ class HMMSphericalSOM(SymbolAttributes, BaseHMMMap):
         return self.endprob_ is not None
 
     def _survey(self, samples: Sequences) -> Counter:
-        self._unigram_counts_ = count_unigrams(samples)
+        self._unigram_counts_, self._length_counts_ = (
+            count_unigrams(samples),
+            count_lengths(samples),
+        )
         return self._fit_vectorizer(samples).counter_
 
     def _fit_vectorizer(self, sequences: Sequences) -> FrequencyVectorizer:
@@ -216,6 +225,7 @@ class HMMSphericalSOM(SymbolAttributes, BaseHMMMap):
         self, samples: Any, partition: Partition, n_seen: int, n_new: int, rng: np.random.Generator
     ) -> None:
         self._unigram_counts_ = self._unigram_counts_ + count_unigrams(samples)
+        self._length_counts_ = self._length_counts_ + count_lengths(samples)
         if not self._is_online_:
             return super()._learn_more(samples, partition, n_seen, n_new, rng)
         nodes = OnlineNodes(self.parameters_, self._prototypes_, self._counter())
@@ -243,11 +253,11 @@ class HMMSphericalSOM(SymbolAttributes, BaseHMMMap):
     def score_samples(self, X: Any) -> np.ndarray:
         """Return how typical each sample is; the lowest scores mark anomalies.
 
-        It is the log-likelihood per symbol under the mixture of the nodes' HMMs, less a fine for a
-        sample that is far simpler than they expect, such as one repeated symbol.
+        It is the log-likelihood per symbol under the mixture of the nodes' HMMs, less fines for a
+        rare length, and for being far simpler than they expect, as one repeated symbol is.
         """
         sequences = self._read_fitted(X)
-        return typicality(self._mixture_log_likelihoods(sequences), sequences)
+        return typicality(self._mixture_log_likelihoods(sequences), sequences, self._length_counts_)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Return the mixture's log-likelihood gain over the training unigram model, per symbol."""

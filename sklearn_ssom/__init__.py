@@ -1,12 +1,12 @@
 """Find the hidden processes behind sequences, and lay them out on a sphere."""
 
 from ._input.tokens import SequenceSet
+from .causal.estimator import CausalSOM
+from .causal.summary import RegimeSummary
 from .hmm._discrete import DiscreteHMM
 from .hmm._hierarchy.estimator import HHMMTopologyEstimator
 from .hmm._hierarchy.model import HierarchicalHMM
 from .soinn import SOINN
-from .som._causal.estimator import CausalSOM
-from .som._causal.summary import RegimeSummary
 from .som._sequence.clusterer import SequenceClusterer
 from .som._sequence.frequency_map import FrequencyHMMSphericalSOM
 from .som._sequence.maps import HMMSphericalSOM

@@ -4,8 +4,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..som._causal.estimator import CausalSOM
-from ..som._causal.summary import RegimeSummary
+from ..causal.estimator import CausalSOM
+from ..causal.summary import RegimeSummary
 from ._display import Display, literal, require
 from ._scene import Scene, last_step
 from ._style import category_color

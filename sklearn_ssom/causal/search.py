@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._work import progress
+from .._work import progress
 from .factors import Factor, log_density
 from .regime import Regime, RegimeFitter
 

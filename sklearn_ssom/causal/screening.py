@@ -5,8 +5,8 @@ import functools
 import numpy as np
 from scipy.special import chdtri
 
-from ..._kernels import dependence
-from ..._work import even_chunks
+from .._kernels import dependence
+from .._work import even_chunks
 from .ranks import MISSING, N_BINS
 
 # A pair is tested on the first 1, 2 and 4 cosines of each feature's ranks.

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ..._kernels import dependence
-from ..._work import even_chunks, progress
-from ...grid import Grid
+from .._kernels import dependence
+from .._work import even_chunks, progress
+from ..grid import Grid
 
 # Each step looks at every other row and at a table of all pairs of nodes.
 MAX_ROWS = 20_000

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._kernels import dependence
+from .._kernels import dependence
 from .factors import Density, Factor, Marginals, fit_block, fit_pair
 from .ranks import N_BINS
 from .screening import dependent_pairs

@@ -10,14 +10,14 @@ from sklearn.base import OneToOneFeatureMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from ..._base import atomic, make_generator
-from ..._input.vectors import read_vectors
-from ..._input.weights import weighted_mean
-from ..._parameters import AUTO, Rule, integer, number, one_of
-from ..._work import even_chunks, join_rows, one_blas_thread, require_memory, run_tasks
-from ...grid import MAX_NODES, GeodesicGrid
-from .._map import BaseMap, CostFunction, _place
-from .._vector.maps import SphericalSOM
+from .._base import atomic, make_generator
+from .._input.vectors import read_vectors
+from .._input.weights import weighted_mean
+from .._parameters import AUTO, Rule, integer, number, one_of
+from .._work import even_chunks, join_rows, one_blas_thread, require_memory, run_tasks
+from ..grid import MAX_NODES, GeodesicGrid
+from ..som._map import BaseMap, CostFunction, _place
+from ..som._vector.maps import SphericalSOM
 from .copies import originals
 from .factors import log_density
 from .layout import attention, lay_out, masked_costs

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
-from ..._kernels import dependence
+from .._kernels import dependence
 from .ranks import MISSING, N_BINS
 
 # Pairs use cells of two bins; the cell after the last is a gap.

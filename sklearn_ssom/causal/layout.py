@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from .._vector.maps import SphericalSOM
+from ..som._vector.maps import SphericalSOM
 
 
 def attention(masks: np.ndarray) -> np.ndarray:

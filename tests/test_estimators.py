@@ -65,7 +65,7 @@ def expected_failures(estimator):
         return TEXT_FAILURES
     if kind_of(name) == "symbols":
         return SYMBOL_FAILURES | ({"check_estimators_pickle": RAGGED} if gives_paths(name) else {})
-    if name in {"SphericalSOM", "PlanarSOM", "SOMClusterer", "SOMClassifier", "SOMRegressor"}:
+    if name == "SOMClusterer":
         kinds = "dense", "sparse"
         return {f"check_sample_weight_equivalence_on_{kind}_data": REPEATED for kind in kinds}
     return {}

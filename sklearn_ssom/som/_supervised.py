@@ -27,7 +27,8 @@ _PARAMETERS = """Parameters
         Any map, of vectors or of sequences. None is ``SphericalSOM()``.
     smoothing : float, default=0.5
         How many samples the mean around a node counts for, beside the node's own samples. It
-        matters where those are few, and alone decides a node that won nothing.
+        matters where those are few, and alone decides a node that won nothing. A sample of
+        weight 2 counts as two.
     random_state, n_jobs, verbose
         If set, they replace those of the map."""
 
@@ -76,7 +77,8 @@ class _NodePredictor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, MapWrapp
         if isinstance(som, VectorMap) and som.n_samples_seen_ < n_samples:
             # A blank row says nothing about the node that it falls on.
             weights = weights * ~som._read(X).blank()
-        weights = weights / weights[weights > 0].mean()
+        # Weights count as copies, unless they were scaled to average less than one.
+        weights = weights / min(1, weights[weights > 0].mean())
         won = sparse.csr_array(
             (weights, (som.labels_, np.arange(n_samples))), (len(nodes), n_samples)
         )

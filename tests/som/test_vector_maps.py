@@ -228,3 +228,13 @@ def test_pandas_na_in_a_list_is_a_gap_and_polars_times_are_refused():
     times = pl.DataFrame({"day": np.array(["2026-01-01", "2026-01-02"], "M8[D]"), "x": [1.0, 2.0]})
     with pytest.raises(ValueError, match="Column 'day'"):
         SphericalSOM(12).fit(times)
+
+
+@pytest.mark.parametrize("container", [np.array, sparse.csr_array])
+def test_a_column_is_imputed_only_once_it_has_been_seen(container):
+    complete = np.random.default_rng(0).normal(50, 1, (100, 3))
+    X = complete.copy()
+    X[:, 2] = X[0] = np.nan
+    som = SphericalSOM(12).fit(container(X))
+    assert_array_equal(np.isnan(som.impute(X)), np.tile([False, False, True], (100, 1)))
+    assert_allclose(som.partial_fit(complete).impute(X), 50, atol=5)

@@ -84,8 +84,14 @@ _SHARED_DOC = """n_epochs : int, default=10
         Their names, if they had names."""
 
 
-def _count_training_rows(data: Chunk) -> int:
-    return int(np.count_nonzero((data.weights > 0) & ~data.samples.blank()))
+def _training_rows(data: Chunk) -> np.ndarray:
+    return (data.weights > 0) & ~data.samples.blank()
+
+
+def _auto_size(data: Chunk) -> int:
+    """Copies of a row need no more nodes than its weight would."""
+    n_distinct = len(np.unique(data.samples.fingerprints()[_training_rows(data)]))
+    return math.ceil(5 * math.sqrt(n_distinct or 1))
 
 
 class VectorMap(BaseMap):
@@ -131,8 +137,8 @@ class VectorMap(BaseMap):
         self.verbose = verbose
 
     @abstractmethod
-    def _make_grid(self, n_auto: int) -> Grid:
-        """The grid, of about ``n_auto`` nodes if its size is "auto"."""
+    def _make_grid(self, auto_size: Callable[[], int]) -> Grid:
+        """The grid, of about ``auto_size()`` nodes if its size is "auto"."""
 
     @atomic
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
@@ -146,7 +152,7 @@ class VectorMap(BaseMap):
             return self._fit(X, sample_weight)
         samples = self._read(X)
         data = Chunk(samples, read_weights(sample_weight, len(samples)))
-        n_seen, n_new = self.n_samples_seen_, _count_training_rows(data)
+        n_seen, n_new = self.n_samples_seen_, int(_training_rows(data).sum())
         if not n_new:
             self.labels_ = self._winners(samples)
             return self
@@ -167,8 +173,8 @@ class VectorMap(BaseMap):
         self._unit_ = self.metric == "cosine"
         samples = read_vectors(self, X, reset=True, unit=self._unit_)
         data = Chunk(samples, read_weights(sample_weight, len(samples)))
-        n_samples = _count_training_rows(data)
-        self.grid_ = grid = self._make_grid(n_auto or math.ceil(5 * math.sqrt(n_samples or 1)))
+        n_samples = int(_training_rows(data).sum())
+        self.grid_ = grid = self._make_grid(lambda: n_auto or _auto_size(data))
         require_memory(
             48 * grid.n_nodes * samples.n_features,
             f"A map of {grid.n_nodes:,} nodes with {samples.n_features:,} features",
@@ -266,11 +272,13 @@ class VectorMap(BaseMap):
     def impute(self, X: Any) -> Any:
         """Return a copy of ``X`` as an array, with each NaN filled from the row's winning node.
 
-        Sparse input stays sparse. A row with no observed value gets the training mean.
+        Sparse input stays sparse. A row with no observed value gets the training mean. A column
+        that held no value in training keeps its NaN.
         """
         check_is_fitted(self)
         samples = self._read(X)
         filled = samples.array.astype(samples.dtype)
+        was_seen = self._sums_[:, samples.n_features :].any(axis=0)
         for place in self._chunks(samples):
             block = Vectors(samples.array[place]).dense()
             gaps = np.isnan(block)
@@ -282,7 +290,7 @@ class VectorMap(BaseMap):
                 # A prototype is only a direction: give it the length of the observed part.
                 seen, known = (np.linalg.norm(np.where(gaps, 0, v), axis=1) for v in (block, guess))
                 guess *= np.divide(seen, known, out=np.ones_like(seen), where=known > 0)[:, None]
-            rows, columns = np.nonzero(gaps)
+            rows, columns = np.nonzero(gaps & was_seen)
             filled[rows + place.start, columns] = guess[rows, columns]
         return filled
 
@@ -353,7 +361,8 @@ class SphericalSOM(VectorMap):
     Parameters
     ----------
     n_nodes : int or "auto", default="auto"
-        Rounded up to a geodesic size: 12, 42, 92, 162, ... "auto" is about ``5 * sqrt(n_samples)``.
+        Rounded up to a geodesic size: 12, 42, 92, 162, ... "auto" is about five times the root
+        of the number of distinct rows.
     {_SHARED_DOC}
 
     Examples
@@ -398,8 +407,8 @@ class SphericalSOM(VectorMap):
             verbose,
         )
 
-    def _make_grid(self, n_auto: int) -> Grid:
-        return GeodesicGrid(n_auto if isinstance(self.n_nodes, str) else self.n_nodes)
+    def _make_grid(self, auto_size: Callable[[], int]) -> Grid:
+        return GeodesicGrid(auto_size() if isinstance(self.n_nodes, str) else self.n_nodes)
 
 
 class PlanarSOM(VectorMap):
@@ -408,7 +417,8 @@ class PlanarSOM(VectorMap):
     Parameters
     ----------
     shape : (int, int) or "auto", default="auto"
-        Rows and columns. "auto" is nearly square, with about ``5 * sqrt(n_samples)`` nodes.
+        Rows and columns. "auto" is nearly square, with about as many nodes as five times the root
+        of the number of distinct rows.
     lattice : {{"hexagonal", "rectangular"}}, default="hexagonal"
         Whether an inner node has six neighbours or four.
     toroidal : bool, default=False
@@ -464,7 +474,10 @@ class PlanarSOM(VectorMap):
             verbose,
         )
 
-    def _make_grid(self, n_auto: int) -> Grid:
-        n_rows = 2 * round(math.sqrt(n_auto) / 2)
-        shape = (n_rows, math.ceil(n_auto / n_rows)) if isinstance(self.shape, str) else self.shape
+    def _make_grid(self, auto_size: Callable[[], int]) -> Grid:
+        shape = self.shape
+        if isinstance(shape, str):
+            size = auto_size()
+            n_rows = 2 * round(math.sqrt(size) / 2)
+            shape = n_rows, math.ceil(size / n_rows)
         return PlanarGrid(shape, self.lattice, self.toroidal)

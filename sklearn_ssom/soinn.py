@@ -1,6 +1,7 @@
 """The self-organising incremental neural network."""
 
 import math
+import warnings
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -10,9 +11,11 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 from scipy.special import logsumexp
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
+from sklearn.neighbors import kneighbors_graph
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ._base import Estimator, atomic, make_generator
+from ._copies import independent_rows
 from ._kernels import networks
 from ._parameters import AUTO, NONE, Rule, integer, number
 from ._work import even_chunks, progress, require_memory
@@ -21,6 +24,14 @@ AUTO_INPUTS = 50_000
 AUTO_MAX_EPOCHS = 50
 AUTO_MAX_PRUNE_EVERY = 280
 AUTO_MIN_NODES = 0.15  # times prune_every
+AUTO_MIN_SHARE = 0.02
+# The values above suit this many clusters. Islands of near neighbours show if there are more.
+FEW_CLUSTERS = 20
+NODES_PER_ISLAND = 16
+ISLAND_NEIGHBOURS = 10
+ISLAND_SAMPLES = 10_000
+# A network that has seen this many inputs, and calls this share of them noise, has missed clusters.
+MATURE_INPUTS, MAX_NOISE = 5000, 0.25
 SETTLING_STEPS = 4
 SETTLING_SAMPLES = 20_000
 WORK_PER_CALL = 5e7  # inputs times nodes times features
@@ -41,7 +52,8 @@ class SOINN(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Est
     prune_every : int or "auto", default="auto"
         The number of inputs between removals of noise nodes (lambda in [1]_). The network keeps
         somewhat fewer nodes than this. ``"auto"`` is four times the root of the number of samples
-        and at most 280; it is 280 in ``partial_fit``.
+        and at most 280; it is 280 in ``partial_fit``. It is more if ``fit`` sees over 20 separate
+        groups.
     min_nodes : int or "auto", default="auto"
         With fewer nodes than this, every new input becomes one, so that a few nodes cannot cover
         several clusters. The published value is 2. ``"auto"`` is 2 in ``partial_fit``, and at
@@ -53,9 +65,9 @@ class SOINN(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Est
         An edge joins a cluster only if it is at most this many times as sparse as the cluster's
         own edges; lower values split more. With None, every edge counts and the clusters are the
         connected components, as published.
-    min_cluster_share : float, default=0.02
-        A group of nodes with less than this share of the inputs is noise. Unused if
-        ``separation`` is None.
+    min_cluster_share : float or "auto", default="auto"
+        A group of nodes with less than this share of the inputs is noise. ``"auto"`` is 0.02, and
+        less if ``fit`` sees over 20 separate groups. Unused if ``separation`` is None.
     random_state : int, RandomState or None, default=None
         Orders the inputs in ``fit``.
     verbose : int, default=0
@@ -103,7 +115,7 @@ class SOINN(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Est
         "min_nodes": AUTO | integer(2, 10**6),
         "n_epochs": AUTO | integer(1),
         "separation": NONE | number(1),
-        "min_cluster_share": number(0, 1),
+        "min_cluster_share": AUTO | number(0, 1),
     }
 
     def __init__(
@@ -114,7 +126,7 @@ class SOINN(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Est
         min_nodes: int | str = "auto",
         n_epochs: int | str = "auto",
         separation: float | None = 3.5,
-        min_cluster_share: float = 0.02,
+        min_cluster_share: float | str = "auto",
         random_state: Any = None,
         verbose: int = 0,
     ) -> None:
@@ -129,7 +141,7 @@ class SOINN(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Est
 
     @atomic
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Grow a new network from shuffled passes over ``X``.
+        """Grow a new network from shuffled passes over ``X``. Copies of a row count once.
 
         Parameters
         ----------
@@ -142,10 +154,12 @@ class SOINN(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Est
         -------
         self
         """
-        X = self._start(X)
-        rng = make_generator(self.random_state)
+        given = self._start(X)
+        X, rng = given[independent_rows(given)], make_generator(self.random_state)
+        self._n_islands_ = _count_islands(X)
         n_epochs = _chosen(self.n_epochs, min(AUTO_MAX_EPOCHS, math.ceil(AUTO_INPUTS / len(X))))
         period = min(AUTO_MAX_PRUNE_EVERY, round(4 * math.sqrt(len(X))))
+        period = max(period, NODES_PER_ISLAND * self._n_islands_)
         prune_every = _chosen(self.prune_every, period)
         min_nodes = _chosen(self.min_nodes, max(2, int(AUTO_MIN_NODES * min(prune_every, period))))
         for _ in progress(range(n_epochs), "Epochs", self.verbose):
@@ -155,7 +169,7 @@ class SOINN(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Est
         self._feed(X, rng.integers(len(X), size=n_left), prune_every, min_nodes)
         if self.separation is not None:
             self._settle(X[rng.permutation(len(X))[:SETTLING_SAMPLES]])
-        self._find_clusters(X)
+        self._find_clusters(given, self._n_islands_)
         return self
 
     @atomic
@@ -177,9 +191,10 @@ class SOINN(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Est
         self
         """
         X = self._read(X) if hasattr(self, "nodes_") else self._start(X)
-        prune_every = _chosen(self.prune_every, AUTO_MAX_PRUNE_EVERY)
+        period = max(AUTO_MAX_PRUNE_EVERY, NODES_PER_ISLAND * self._n_islands_)
+        prune_every = _chosen(self.prune_every, period)
         self._feed(X, np.arange(len(X)), prune_every, _chosen(self.min_nodes, 2))
-        self._find_clusters(X)
+        self._find_clusters(X, _count_islands(X))
         return self
 
     def predict(self, X: Any) -> np.ndarray:
@@ -261,7 +276,7 @@ class SOINN(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Est
             np.empty(0, np.int64),
             np.empty((0, 4), np.int64),
         )
-        self.n_inputs_ = 0
+        self.n_inputs_ = self._n_islands_ = 0
         return X
 
     def _feed(self, X: np.ndarray, order: np.ndarray, prune_every: int, min_nodes: int) -> None:
@@ -288,7 +303,7 @@ class SOINN(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Est
         edges = np.column_stack([*np.divmod(codes, len(nodes)), np.zeros_like(uses), uses])
         self._network_ = nodes, wins, edges.astype(np.int64)
 
-    def _find_clusters(self, X: np.ndarray) -> None:
+    def _find_clusters(self, X: np.ndarray, n_islands: int) -> None:
         nodes, _, edges = self._network_
         ends, uses = edges[:, :2], edges[:, 3]
         lengths = np.linalg.norm(nodes[ends[:, 0]] - nodes[ends[:, 1]], axis=1)
@@ -298,7 +313,8 @@ class SOINN(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Est
             # Only nodes with no edge are left out.
             groups, min_share = connected_nodes(len(nodes), ends), math.ulp(0)
         else:
-            min_share = self.min_cluster_share
+            auto = AUTO_MIN_SHARE * FEW_CLUSTERS / max(FEW_CLUSTERS, self._n_islands_)
+            min_share = auto if isinstance(self.min_cluster_share, str) else self.min_cluster_share
             sparseness = lengths / np.sqrt(uses)
             groups = _dense_groups(weights, ends, sparseness, self.separation, min_share)
 
@@ -313,6 +329,29 @@ class SOINN(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Est
         self.node_labels_ = np.unique(groups[kept], return_inverse=True)[1]
         self.n_clusters_ = int(self.node_labels_.max()) + 1
         self.labels_ = self.node_labels_[_nearest(self.nodes_, X, 1)[:, 0]]
+        self._warn_if_crowded(n_islands, weights[~kept].sum())
+
+    def _warn_if_crowded(self, n_islands: int, noise: float) -> None:
+        if self.n_clusters_ < n_islands:
+            sign = f"X seems to hold {n_islands} separate groups"
+        elif noise > MAX_NOISE and self.n_inputs_ >= MATURE_INPUTS:
+            sign = f"{noise:.0%} of the inputs fell in groups too small to count"
+        else:
+            return
+        warnings.warn(
+            f"SOINN found {self.n_clusters_} clusters, but {sign}. To find more, raise prune_every "
+            "and min_nodes, and lower min_cluster_share.",
+            stacklevel=5,
+        )
+
+
+def _count_islands(X: np.ndarray) -> int:
+    """The groups that no near neighbours join, if there are more than a few; else 0."""
+    sample = np.unique(X[np.random.default_rng(0).permutation(len(X))[:ISLAND_SAMPLES]], axis=0)
+    if len(sample) <= FEW_CLUSTERS * ISLAND_NEIGHBOURS:
+        return 0
+    count = connected_components(kneighbors_graph(sample, ISLAND_NEIGHBOURS), directed=False)[0]
+    return count if count > FEW_CLUSTERS else 0
 
 
 def connected_nodes(n_nodes: int, edges: np.ndarray) -> np.ndarray:

@@ -69,3 +69,20 @@ def test_damaged_edges_are_refused():
 def test_masked_values_are_refused():
     with pytest.raises(ValueError, match="masked values"):
         SOINN().fit(np.ma.masked_equal([[0, 1], [2, -999]], -999))
+
+
+@pytest.mark.parametrize("decimals", [1, 9])
+def test_copies_of_rows_make_no_clusters(decimals):
+    X, blobs = make_blobs(150, centers=[[0, 0], [12, 0], [0, 12]], random_state=0)
+    model = SOINN(random_state=0).fit(X.round(decimals).repeat(30, axis=0))
+    assert adjusted_rand_score(blobs.repeat(30), model.labels_) > 0.95
+
+
+@pytest.mark.parametrize("n_features", [2, 10])
+def test_many_clusters_are_found_or_else_missed_aloud(n_features):
+    centres = 15 * np.pad(list(np.ndindex(9, 9)), [(0, 0), (0, n_features - 2)])
+    X, blobs = make_blobs(5000, centers=centres, random_state=0)
+    assert agreement(SOINN(random_state=0).fit(X), X, blobs) > 0.99
+    for call in (SOINN().partial_fit, SOINN(min_cluster_share=0.02, random_state=0).fit):
+        with pytest.warns(UserWarning, match="81 separate groups.*prune_every"):
+            call(X)

@@ -23,7 +23,6 @@ def train_masks(
     field: float,
     reach: float,
     learning_rate: float,
-    threshold: float,
     mask_rate: float,
     spread_rate: float,
     margin: float,

@@ -90,21 +90,14 @@ cdef Py_ssize_t _winner(
     return best
 
 
-cdef double _cutoff(double[::1] spreads, double[::1] ordered, double threshold) noexcept nogil:
-    """The spread of the last feature before the first one that stands out from those below it."""
-    cdef Py_ssize_t j, k
-    cdef double squares = 0
+cdef double _second_least(const double[::1] spreads) noexcept nogil:
+    """The spread of feature m. At m = 2 the sum of equation 35 is 1/2, which meets any threshold."""
+    cdef Py_ssize_t j
+    cdef double least = 1e300, second = 1e300
     for j in range(spreads.shape[0]):
-        k = j
-        while k and ordered[k - 1] > spreads[j]:
-            ordered[k] = ordered[k - 1]
-            k -= 1
-        ordered[k] = spreads[j]
-    for k in range(1, spreads.shape[0]):
-        squares += ordered[k] * ordered[k]
-        if k >= 2 and squares <= threshold * (k + 1) * ordered[k] * ordered[k]:
-            return ordered[k - 1]
-    return ordered[spreads.shape[0] - 1]
+        second = min(second, max(least, spreads[j]))
+        least = min(least, spreads[j])
+    return second
 
 
 def train_masks(
@@ -118,30 +111,33 @@ def train_masks(
     double field,
     double reach,
     double learning_rate,
-    double threshold,
     double mask_rate,
     double spread_rate,
     double margin,
 ):
     """Present the rows in ``order``. ``field`` and ``reach`` are cosines; a winner of -1 is none."""
-    cdef Py_ssize_t n_features = X.shape[1], step, a, other, node, best, j, n_near
-    cdef double[::1] spreads = np.empty(n_features), ordered = np.empty(n_features)
+    cdef Py_ssize_t n_features = X.shape[1], step, a, node, best, j, n_near
+    cdef double[::1] spreads = np.empty(n_features)
     cdef double cutoff
     cdef bint settled
+    cdef int64_t[::1] hits = np.bincount(np.add(winners, 1), minlength=len(masks) + 1)[1:]
     with nogil:
         for step in range(order.shape[0]):
             a = order[step]
             best = _winner(X[a], filters[a], prototypes, masks)
+            if winners[a] >= 0:
+                hits[winners[a]] -= 1
             winners[a] = best
+            hits[best] += 1
             spreads[:] = 0
             n_near = 0
-            for other in range(X.shape[0]):
-                if other != a and winners[other] >= 0 and cosines[best, winners[other]] >= field:
+            for node in range(prototypes.shape[0]):
+                if node != best and hits[node] and cosines[best, node] >= field:
                     n_near += 1
                     for j in range(n_features):
-                        spreads[j] += abs(X[other, j] - X[a, j])
+                        spreads[j] += abs(prototypes[node, j] - prototypes[best, j])
             if n_near:
-                cutoff = _cutoff(spreads, ordered, threshold)
+                cutoff = _second_least(spreads)
                 settled = True
                 for j in range(n_features):
                     masks[best, j] += mask_rate * ((spreads[j] <= cutoff) - masks[best, j])

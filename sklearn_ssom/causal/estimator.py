@@ -11,6 +11,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from .._base import atomic, make_generator
+from .._copies import independent_rows
 from .._input.vectors import read_vectors
 from .._input.weights import weighted_mean
 from .._parameters import AUTO, Rule, integer, number, one_of
@@ -18,7 +19,6 @@ from .._work import even_chunks, join_rows, one_blas_thread, require_memory, run
 from ..grid import MAX_NODES, GeodesicGrid
 from ..som._map import BaseMap, CostFunction, _place
 from ..som._vector.maps import SphericalSOM
-from .copies import originals
 from .factors import log_density
 from .layout import attention, lay_out, masked_costs
 from .online import fit_online
@@ -61,7 +61,8 @@ class CausalSOM(OneToOneFeatureMixin, BaseMap):
     Attributes
     ----------
     regimes_ : list of RegimeSummary
-        Each regime's ``share``, ``features`` and dependent ``pairs``, largest first.
+        Each regime's ``share``, ``features``, and dependent ``pairs`` with their ``shapes``,
+        largest first.
     filters_ : ndarray of shape (n_samples, n_features)
         For each training row, 1 for the features that depend on each other and 0 for the rest.
     grid_ : GeodesicGrid
@@ -134,7 +135,7 @@ class CausalSOM(OneToOneFeatureMixin, BaseMap):
             "use fewer nodes",
         )
         self.grid_ = GeodesicGrid(size)
-        counted = originals(rows)
+        counted = independent_rows(rows)
         self._edges_ = bin_edges(rows[counted])
         codes = to_codes(rows, self._edges_)
         # The regime model sees the columns in an order of their own, so theirs breaks no tie.
@@ -144,22 +145,30 @@ class CausalSOM(OneToOneFeatureMixin, BaseMap):
             regimes, masks = fit(rows, codes, counted)
         self.hits_ = np.bincount(self.labels_, minlength=self.grid_.n_nodes)
         self.filters_ = self.masks_[self.labels_]
-        self._record(regimes, masks)
+        self._record(regimes, masks, codes)
         return self
 
-    def _record(self, regimes: list[Regime], masks: np.ndarray) -> None:
+    def _record(self, regimes: list[Regime], masks: np.ndarray, codes: np.ndarray) -> None:
         """Number the regimes from the largest down, and describe them."""
         shares = np.bincount(self.node_regimes_, self.hits_) / len(self.labels_)
         order, names = np.argsort(-shares, kind="stable"), self.get_feature_names_out().tolist()
         self.node_regimes_: np.ndarray = np.argsort(order)[self.node_regimes_]
         self._keep_densities([regimes[index] for index in order])
+        chosen = self.node_regimes_[self.labels_]
         self.regimes_ = [
-            summarise(regimes[index], float(shares[index]), masks[index], self._columns_, names)
-            for index in order
+            summarise(
+                regimes[index],
+                float(shares[index]),
+                masks[index],
+                codes[:, chosen == place],
+                self._columns_,
+                names,
+            )
+            for place, index in enumerate(order)
         ]
 
     def _fit_batch(
-        self, rows: np.ndarray, codes: np.ndarray, counted: np.ndarray | slice
+        self, rows: np.ndarray, codes: np.ndarray, counted: np.ndarray
     ) -> tuple[list[Regime], np.ndarray]:
         evidence = codes[:, counted].take(self._columns_, axis=0)
         regimes = find_regimes(evidence, self.max_regimes, self.alpha, self.verbose)
@@ -183,7 +192,7 @@ class CausalSOM(OneToOneFeatureMixin, BaseMap):
         return regimes, masks
 
     def _fit_online(
-        self, rows: np.ndarray, codes: np.ndarray, counted: np.ndarray | slice
+        self, rows: np.ndarray, codes: np.ndarray, counted: np.ndarray
     ) -> tuple[list[Regime], np.ndarray]:
         self._lows_ = rows.min(axis=0)
         with np.errstate(over="ignore"):

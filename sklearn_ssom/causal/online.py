@@ -9,28 +9,26 @@ from .._kernels import dependence
 from .._work import even_chunks, progress
 from ..grid import Grid
 
-# Each step looks at every other row and at a table of all pairs of nodes.
-MAX_ROWS = 20_000
+# Each step looks at a table of all pairs of nodes.
 MAX_NODES = 2562
 
 FIELD = math.radians(30)
-REACH = math.radians(90), math.radians(6)
-LEARNING_RATE = 0.51, 0.01  # alpha
-THRESHOLD = 0.62  # phi
-MASK_RATE = 0.3  # gamma
-SPREAD_RATE = 0.01  # beta
+REACH = math.radians(180), math.radians(6)
+LEARNING_RATE = 0.9, 0.01  # alpha
+MASK_RATE = 0.05  # gamma
+SPREAD_RATE = 0.3  # beta
 # A mask is rounded, and becomes the sample's filter, once it is this close to 0 or 1 throughout.
-MARGIN = 0.2
+MARGIN = 0.01
 
 
 def fit_online(
     rows: np.ndarray, grid: Grid, n_epochs: int, rng: np.random.Generator, verbose: Any
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each node's point and 0/1 mask, from rows that are scaled to run from 0 to 1."""
-    if len(rows) > MAX_ROWS or grid.n_nodes > MAX_NODES:
+    if grid.n_nodes > MAX_NODES:
         raise ValueError(
-            f'algorithm="online" takes at most {MAX_ROWS:,} rows and {MAX_NODES:,} nodes; got '
-            f'{len(rows):,} and {grid.n_nodes:,}. Use fewer, or algorithm="batch".'
+            f'algorithm="online" takes at most {MAX_NODES:,} nodes; got {grid.n_nodes:,}. Use '
+            'fewer, or algorithm="batch".'
         )
     # The rule keeps the features that spread least, which a constant would always be.
     varying = np.ptp(rows, axis=0) > 0
@@ -47,11 +45,11 @@ def fit_online(
     schedule = np.column_stack([np.linspace(*ends, n_epochs) for ends in (REACH, LEARNING_RATE)])
     for reach, learning_rate in progress(schedule, "epochs", verbose):
         order = rng.permutation(len(X))
-        for block in even_chunks(len(X), 2**27 // (X.size + points.size)):
+        for block in even_chunks(len(X), 2**27 // points.size):
             dependence.train_masks(
                 *(X, order[block], cosines, points, masks, filters, winners),
                 *(math.cos(FIELD), math.cos(reach), learning_rate),
-                *(THRESHOLD, MASK_RATE, SPREAD_RATE, MARGIN),
+                *(MASK_RATE, SPREAD_RATE, MARGIN),
             )
     all_points[:, varying], all_masks[:, varying] = points, masks > 0.5
     # One feature has nothing to depend on.

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from .._kernels import dependence
+
 N_BINS = 128
 MISSING = N_BINS
 CENTRES = (np.arange(N_BINS) + 0.5) / N_BINS
@@ -42,3 +44,20 @@ def from_ranks(ranks: np.ndarray, edges: np.ndarray) -> np.ndarray:
     places, steps = ranks.T * N_BINS, np.arange(1, N_BINS)
     columns = [np.interp(row, steps, cuts) for row, cuts in zip(places, edges, strict=True)]
     return np.column_stack(columns)
+
+
+def centred_ranks(codes: np.ndarray, places: np.ndarray | float = 0.5) -> np.ndarray:
+    """Ranks from -0.5 to 0.5 among these samples, and 0 in gaps. ``places`` is within each bin."""
+    counts = dependence.weighted_counts(
+        np.ascontiguousarray(codes), np.ones(codes.shape[1], np.float32)
+    )[..., 0]
+    shares = counts / np.maximum(counts[:, :N_BINS].sum(axis=1, keepdims=True), 1)
+    tops, widths = (np.take_along_axis(a, codes, axis=1) for a in (shares.cumsum(axis=1), shares))
+    return np.where(codes == MISSING, 0, tops - places * widths - 0.5)
+
+
+def rank_correlations(codes: np.ndarray) -> np.ndarray:
+    """Spearman's correlation of each two features, over the samples in which both are known."""
+    ranks = centred_ranks(codes)
+    squares = ranks**2 @ (codes != MISSING).T
+    return ranks @ ranks.T / np.maximum(np.sqrt(squares * squares.T), 1e-12)

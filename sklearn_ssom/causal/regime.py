@@ -10,6 +10,9 @@ from .factors import Density, Factor, Marginals, fit_block, fit_pair
 from .ranks import N_BINS
 from .screening import dependent_pairs
 
+# A regime needs the weight of this many samples.
+MIN_WEIGHT = 20
+
 
 class Regime(NamedTuple):
     pairs: list[Factor]  # the forest

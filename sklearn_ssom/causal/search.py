@@ -7,19 +7,22 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._work import progress
+from .division import divide
 from .factors import Factor, log_density
-from .regime import Regime, RegimeFitter
+from .ranks import rank_correlations
+from .regime import MIN_WEIGHT, Regime, RegimeFitter
 
 # The search sees at most this many rows. All rows then refit what it found.
 SEARCH_ROWS = 3000
-# A regime needs the weight of this many samples.
-MIN_WEIGHT = 20
 # A regime must gain the price of this many factors, and this much for each row: smoothing leaves
 # a misfit that grows with the rows, and would pass for structure.
 REGIME_PRICE = 5
 REGIME_GAIN_PER_ROW = 0.025
 # The gain per sample of a feature that a regime confines to well under half of its ranks.
 PINNED_GAIN = 0.75
+# Regimes with one mask may share this much of their rows, and some correlation must differ by this.
+MAX_OVERLAP = 0.2
+MIN_CONTRAST = 0.4
 
 N_SPLIT_PAIRS = 4
 N_FINALISTS = 2
@@ -65,6 +68,8 @@ def find_regimes(
                 own._replace(pairs=own.pairs + shared.pairs, factors=own.factors + shared.factors)
                 for own in rest
             ]
+    if len(weights := divide(fitter, best.weights, max_regimes)) > len(best.regimes):
+        best = _refine(fitter, weights, 1)
     if n_samples > len(rows):
         best = _refit(RegimeFitter(codes, alpha), best.regimes)
     return best.regimes
@@ -93,17 +98,31 @@ def _grow(fitter: RegimeFitter, mixture: Mixture) -> Mixture | None:
     best, needed = None, mixture.score + price
     for trial in sorted(_trials(fitter, mixture), key=lambda trial: -trial.score)[:N_FINALISTS]:
         larger = _refine(fitter, trial.weights, FULL_ROUNDS)
-        has_slice = any(itertools.starmap(_is_slice, itertools.permutations(larger.regimes, 2)))
-        if larger.score > needed and not has_slice:
+        if larger.score > needed and not _has_slice(fitter.codes, larger):
             best, needed = larger, larger.score
     return best
 
 
-def _is_slice(part: Regime, whole: Regime) -> bool:
-    """Whether one regime repeats another's mask, but for features that hardly vary within it.
+def _has_slice(codes: np.ndarray, mixture: Mixture) -> bool:
+    """Slices of one relation always fit a little better than the whole, and tell nothing new."""
+    return any(
+        _repeats_mask(part, whole) and not _differ(codes[sorted(whole.mask)], one, other)
+        for (part, one), (whole, other) in itertools.permutations(
+            zip(mixture.regimes, mixture.weights, strict=True), 2
+        )
+    )
 
-    Slices of one relation always fit a little better than the whole, and tell nothing new.
-    """
+
+def _differ(codes: np.ndarray, one: np.ndarray, other: np.ndarray) -> bool:
+    """Whether two regimes, given by their weights, hold rows and relations of their own."""
+    if one @ other * (1 / one.sum() + 1 / other.sum()) > MAX_OVERLAP:
+        return False
+    contrasts = rank_correlations(codes[:, one > 0.5]) - rank_correlations(codes[:, other > 0.5])
+    return bool((np.abs(np.triu(contrasts, 1)) > MIN_CONTRAST).any())
+
+
+def _repeats_mask(part: Regime, whole: Regime) -> bool:
+    """Whether one regime repeats another's mask, but for features that hardly vary within it."""
     pinned = {
         factor.features[0]
         for factor in part.factors
@@ -118,10 +137,14 @@ def _trials(fitter: RegimeFitter, mixture: Mixture) -> Iterator[Mixture]:
         held = {other: still for other, still in enumerate(mixture.regimes) if other != index}
         pairs = _split_pairs(regime)
         n_rounds = SHORT_TRIAL_ROUNDS if len(regime.pairs) > MANY_PAIRS else TRIAL_ROUNDS
-        features = dict.fromkeys(feature for pair in pairs for feature in pair.features)
+        low = {
+            feature: fitter.codes[feature] <= np.average(fitter.codes[feature], weights=weights)
+            for pair in pairs
+            for feature in pair.features
+        }
         on_ridge = (pair.left_out > 0 for pair in pairs)
-        low = (bins <= np.average(bins, weights=weights) for bins in fitter.codes[list(features)])
-        for side in itertools.chain(on_ridge, low):
+        in_step = (low[pair.features[0]] == low[pair.features[1]] for pair in pairs)
+        for side in itertools.chain(on_ridge, low.values(), in_step):
             part = weights * np.where(side, 0.9, 0.1).astype(np.float32)
             start = np.vstack([mixture.weights, weights - part])
             start[index] = part

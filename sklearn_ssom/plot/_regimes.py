@@ -14,7 +14,7 @@ MAX_REGIMES, MAX_PAIRS = 12, 6
 
 
 class RegimeDisplay(Display):
-    """Each regime's share of the rows, and the strength of its six strongest dependent pairs.
+    """Each regime's share of the rows, and the strength and shape of its six strongest pairs.
 
     Attributes
     ----------
@@ -46,11 +46,14 @@ class RegimeDisplay(Display):
             ax.text(0.01, row, title + (note if pairs else ", no dependent pair"), va="center")
             rows = row + 1 + np.arange(len(pairs))
             bars = ax.barh(rows, [pair[2] for pair in pairs], color=category_color(index))
-            ax.bar_label(bars, fmt="%.2f", padding=3, fontsize="small")
+            shapes = regime.shapes or [""] * len(pairs)
+            texts = [f"{pair[2]:.2f} {shape}" for pair, shape in zip(pairs, shapes, strict=False)]
+            ax.bar_label(bars, texts, padding=3, fontsize="small")
             self.bars_.append(bars)
             for place, (*features, _) in zip(rows, pairs, strict=True):
                 labels[place] = " ~ ".join(literal(self.names[str(f)], 24) for f in features)
             row += 1 + len(pairs)
         ax.set_yticks(list(labels), list(labels.values()))
-        ax.set(xlim=(0, 1.08), ylim=(row - 0.3, -0.7), xlabel="strength of dependence")
+        ax.set(xlim=(0, 1.35), ylim=(row - 0.3, -0.7), xlabel="strength of dependence")
+        ax.set_xticks(np.linspace(0, 1, 6))
         ax.spines[["top", "right"]].set_visible(False)

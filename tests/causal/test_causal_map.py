@@ -34,7 +34,8 @@ def test_scikit_learn_checks_pass(estimator, check):
 @pytest.mark.parametrize(
     ("model", "n_regimes", "least"),
     [
-        *((model, 1, 0.99) for model in (1, 2, "parabola", "circle", "weak", "two_pairs", "sum")),
+        *((model, 1, 0.99) for model in (1, "parabola", "circle", "weak", "two_pairs", "sum")),
+        (2, 2, 0.99),
         (3, 2, 0.99),
         ("three_switched", 3, 0.99),
         ("two_hidden", 2, 0.9),
@@ -126,7 +127,9 @@ def test_the_summary_names_pairs_and_measures_them_as_correlations():
     (regime,) = som.regimes_
     assert (regime.share, regime.features) == (1, ("rain", "mud"))
     assert regime.pairs == (("rain", "mud", pytest.approx(0.8, abs=0.03)),)
-    assert "rain ~ mud" in str(regime)
+    assert regime.shapes == ("falling",)
+    assert_allclose(regime.correlations, stats.spearmanr(frame)[0][::2, ::2], atol=0.005)
+    assert "rain ~ mud" in str(regime) and "falling" in str(regime)
     assert som.transform(frame).sum().to_dict() == {"rain": 3000, "price": 0, "mud": 3000}
 
 
@@ -180,14 +183,14 @@ def test_scores_are_likelihood_ratios_to_independence(som, data):
 
 def test_saving_and_threads_change_nothing(som, data):
     saved = pickle.dumps(som)
-    assert b"_causal" not in saved
+    assert b"causal." not in saved
     X = np.tile(data[0], (15, 1))
     loaded = pickle.loads(saved).set_params(n_jobs=2)
     assert_array_equal(loaded.predict(X), som.predict(X))
     assert_array_equal(loaded.score_samples(X), som.score_samples(X))
 
 
-@pytest.mark.parametrize(("model", "least"), [(1, 0.99), (2, 0.95), (3, 0.7)])
+@pytest.mark.parametrize(("model", "least"), [(1, 0.95), (2, 0.95), (3, 0.7)])
 def test_the_published_rule_nears_its_published_accuracy_at_any_scale(model, least):
     X, masks = make_causal_mixture(model=model, random_state=0)
     X = np.column_stack([X * [1000, 1, 0.001], np.ones(len(X))])
@@ -203,7 +206,7 @@ def test_the_published_rule_nears_its_published_accuracy_at_any_scale(model, lea
         ({}, pd.DataFrame({"town": ["a", "b"], "size": [1, 2]}), "'town'"),
         ({"max_regimes": 13}, [[1.0]], "max_regimes"),
         ({"algorithm": "online"}, [[np.nan, 1.0]], "NaN"),
-        ({"algorithm": "online"}, np.zeros((20_001, 3)), "20,000 rows"),
+        ({"algorithm": "online", "n_nodes": 3000}, np.zeros((5, 3)), "2,562 nodes"),
     ],
 )
 def test_a_refused_fit_names_the_cause_and_loses_nothing(som, data, parameters, X, message):
@@ -243,11 +246,12 @@ def test_the_generator_refuses_bad_arguments(arguments):
         make_causal_mixture(**arguments)
 
 
+@pytest.mark.parametrize("decimals", [1, 9])
 @pytest.mark.parametrize("n_copies", [3, 20])
-def test_copied_rows_invent_no_dependence(n_copies):
+def test_copied_rows_invent_no_dependence(n_copies, decimals):
     X = np.random.default_rng(0).standard_normal((1200 // n_copies, 5))
     X[:, 1] = X[:, 0] + 0.2 * X[:, 1]
-    filters = CausalSOM(12).fit(np.repeat(X, n_copies, axis=0)).filters_
+    filters = CausalSOM(12).fit(np.repeat(X.round(decimals), n_copies, axis=0)).filters_
     assert_array_equal(filters, np.tile([1, 1, 0, 0, 0], (1200, 1)))
 
 

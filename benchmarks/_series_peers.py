@@ -18,13 +18,13 @@ def _filled(series, length=None):
     return np.column_stack([np.interp(times, at, series[at, c]) for c, at in enumerate(known)])
 
 
-def _on_median_length(model, train, labels, test, flat=True):
+def _on_median_length(model, train, labels, test, transformer=None):
     length = int(np.median([len(one) for one in train]))
     train, test = (np.array([_filled(one, length).T for one in part]) for part in (train, test))
-    if flat:
-        train, test = train.reshape(len(train), -1), test.reshape(len(test), -1)
     with warnings.catch_warnings(action="ignore"):
-        return model.fit(train, labels).predict(test)
+        if transformer is not None:
+            train, test = transformer.fit_transform(train), transformer.transform(test)
+        return model.fit(train.reshape(len(train), -1), labels).predict(test.reshape(len(test), -1))
 
 
 def nearest_centroid(train, labels, test):
@@ -39,11 +39,10 @@ def minirocket(train, labels, test):
     from aeon.transformations.collection.convolution_based import MiniRocket
 
     model = make_pipeline(
-        MiniRocket(random_state=0),
         StandardScaler(with_mean=False),
         RidgeClassifierCV(alphas=np.logspace(-3, 3, 10)),
     )
-    return _on_median_length(model, train, labels, test, flat=False)
+    return _on_median_length(model, train, labels, test, MiniRocket(random_state=0))
 
 
 def nearest_dtw(train, labels, test):

@@ -27,17 +27,20 @@ PEERS = {
 PUBLISHED_SOINN_DP = {
     "segment_length": "auto", "max_templates": 1, "max_candidates": None, "n_refinements": 0,
     "context": (), "band": None, "step_penalty": 0, "shrinkage": None, "max_cost": None,
-    "despike": False, "correction": 0, "global_density": "nodes",
+    "despike": False, "correction": 0, "global_density": "nodes", "max_states": None,
 }  # fmt: skip
 STOCHASTIC_DP = PUBLISHED_SOINN_DP | {"alpha": 0, "global_density": "frames"}
 OURS = {
     "SOINN-DP": SOINNDPClassifier(),
     "fuzzy": FuzzyEnvelopeClassifier(),
     "SOINN-DP, alpha=0": SOINNDPClassifier(alpha=0),
+    "SOINN-DP, max_states=None": SOINNDPClassifier(max_states=None),
+    "SOINN-DP, pattern_weight=0": SOINNDPClassifier(pattern_weight=0),
     "SOINN-DP, correction=0": SOINNDPClassifier(correction=0),
     "SOINN-DP, despike=False": SOINNDPClassifier(despike=False),
     "SOINN-DP as published": SOINNDPClassifier(**PUBLISHED_SOINN_DP),
     "stochastic DP": SOINNDPClassifier(**STOCHASTIC_DP),
+    "asymmetric stochastic DP": SOINNDPClassifier(**STOCHASTIC_DP, steps="asymmetric"),
     "fuzzy as published": FuzzyEnvelopeClassifier(
         membership="plateau", max_envelopes=1, widening=0
     ),

@@ -9,11 +9,14 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn_ssom import FuzzyEnvelopeClassifier, SOINNDPClassifier
 
 from ._harness import seconds, table
+from ._series_peers import minirocket
 
 LENGTH = 128
 TRAINING_SIZES = (30, 300, 3000)
 N_QUERIES = 1000
 N_DTW_QUERIES = 10
+LONG_LENGTH = 1000
+LONG_SIZES = ((30, 300), (100, 100), (300, 300), (300, 30))
 
 
 def cylinder_bell_funnel(n_series, seed):
@@ -31,6 +34,23 @@ def nearest_dtw(train, labels, window, queries):
         np.vstack([queries, train]), window=window, block=block, compact=True, parallel=False
     )
     return labels[np.reshape(distances, (len(queries), -1)).argmin(axis=1)]
+
+
+def long_series(n_series, seed):
+    short, labels = cylinder_bell_funnel(n_series, seed)
+    X = short[:, np.arange(LONG_LENGTH) * LENGTH // LONG_LENGTH, None]
+    return list(X + np.random.default_rng(seed).normal(size=X.shape)), labels
+
+
+def soinn_dp(train, labels, queries):
+    return SOINNDPClassifier(random_state=0).fit(train, labels).predict(queries)
+
+
+def long_row(n_train, n_queries):
+    task = *long_series(n_train, seed=0), long_series(n_queries, seed=1)[0]
+    minirocket(*task)  # compiles it
+    ours, theirs = (seconds(partial(method, *task)) for method in (soinn_dp, minirocket))
+    return [n_train, n_queries, ours, theirs, ours / theirs]
 
 
 def run():
@@ -59,4 +79,9 @@ def run():
         f"Series of length {LENGTH} in three classes, one thread",
         ["training series", "method", "fit, ms", "µs each in a batch", "µs alone", "accuracy, %"],
         rows,
+    )
+    yield table(
+        f"Seconds to fit and predict series of length {LONG_LENGTH:,}, one thread",
+        ["training series", "test series", "SOINN-DP", "MiniRocket", "ratio"],
+        (long_row(*sizes) for sizes in LONG_SIZES),
     )

@@ -28,8 +28,10 @@ def test_a_committed_model_gives_its_recorded_output(path):
     assert path.parent.name == f"format_{saved['format_version']}"
     assert vars(model).keys() == vars(fitted(type(model).__name__)).keys()
     # Kernels for different CPUs round differently.
-    assert_same_outputs(outputs(model, saved["X"]), saved["outputs"], tolerance=1e-3)
-    if hasattr(model, "partial_fit"):
+    found = outputs(model, saved["X"])
+    recorded = {method: found[method] for method in saved["outputs"]}
+    assert_same_outputs(recorded, saved["outputs"], tolerance=1e-3)
+    if hasattr(model, "partial_fit") and hasattr(model, "labels_"):
         assert len(model.partial_fit(saved["X"]).labels_) == len(saved["X"])
 
 

@@ -93,6 +93,7 @@ def warp(
     clusters: ndarray | None = ...,
     alpha: float = ...,
     max_cost: float = ...,
+    step_costs: ndarray | None = ...,
 ) -> tuple[ndarray, ndarray]: ...
 def envelope_memberships(
     series: ndarray, ramps: ndarray, top_below: float, top_above: float, average: bool

@@ -1,4 +1,4 @@
-# Symmetric dynamic programming of series against a chain of states, inside a band.
+# Dynamic programming of series against a chain of states: symmetric in a band, or asymmetric.
 # The lanes hold consecutive frames of one series, so the states need no special layout.
 
 from libc.math cimport INFINITY, ceil, floor, sqrtf
@@ -12,6 +12,9 @@ cdef enum:
 
 cdef enum:
     FROM_BOTH, FROM_LAST_STATE, FROM_LAST_FRAME
+
+cdef enum:
+    TWO_FRAMES, ONE_FRAME, SKIP_STATE  # the asymmetric steps
 
 cdef struct Chain:
     Py_ssize_t n_states, n_features
@@ -171,6 +174,58 @@ cdef inline Py_ssize_t trace_back(
     return count
 
 
+cdef inline void cheapest_asymmetric_path(
+    const Chain* chain, const float* frames, Py_ssize_t length, const float* step_costs,
+    floats* gaps, double* totals, uint8_t* steps, double* stages, Py_ssize_t n_stages,
+) noexcept nogil:
+    """As ``cheapest_path``, but each frame is paid for once. ``totals`` holds three columns."""
+    cdef Py_ssize_t state, i, stage = 0, height = length + 2
+    cdef double cost = 0, last_cost, two, one, skip, best
+    cdef float[STRETCH] costs
+    # Each column begins with two cells that no path reaches.
+    cdef double* now = totals + 2
+    cdef double* last = now + height
+    cdef double* before = last + height
+    for i in range(3 * height):
+        totals[i] = INFINITY
+    for state in range(chain.n_states):
+        now, last, before = before, now, last
+        best = INFINITY
+        for i in range(length):
+            if i % STRETCH == 0:
+                stretch_costs(chain, state, frames + i, length + STRETCH, gaps, costs)
+            last_cost, cost = cost, costs[i % STRETCH]
+            two = last[i - 2] + last_cost + step_costs[3 * state + TWO_FRAMES]
+            one = last[i - 1] + step_costs[3 * state + ONE_FRAME] if i or state else 0
+            skip = before[i - 1] + step_costs[3 * state + SKIP_STATE]
+            now[i] = cost + min(one, two, skip)
+            best = min(best, now[i] / (i + 1))
+            if steps != NULL:
+                steps[state * length + i] = (
+                    ONE_FRAME if one <= min(two, skip) else TWO_FRAMES if two <= skip else SKIP_STATE
+                )
+        while stage < n_stages - 1 and (state + 1) * n_stages >= (stage + 1) * chain.n_states:
+            stages[stage] = best
+            stage += 1
+    stages[n_stages - 1] = now[length - 1] / length
+
+
+cdef inline Py_ssize_t trace_back_asymmetric(
+    const uint8_t* steps, Py_ssize_t length, Py_ssize_t n_states, int64_t start, int64_t* path
+) noexcept nogil:
+    """Write a (frame, state) pair for each frame, last first, and return their number."""
+    cdef Py_ssize_t i = length - 1, state = n_states - 1, count = 0, _repeat
+    cdef uint8_t step
+    while i >= 0 and state >= 0:
+        step = steps[state * length + i]
+        for _repeat in range(2 if step == TWO_FRAMES and i else 1):
+            path[2 * count], path[2 * count + 1] = start + i, state
+            count += 1
+            i -= 1
+        state -= 2 if step == SKIP_STATE else 1
+    return count
+
+
 def warp(
     const float[:, ::1] frames,
     const int64_t[::1] starts,
@@ -186,6 +241,7 @@ def warp(
     const float[:, ::1] clusters=None,
     float alpha=0,
     float max_cost=INFINITY,
+    const float[:, ::1] step_costs=None,
 ):
     """Each series' costs per step, and the (row of frames, state) pairs of all paths.
 
@@ -194,6 +250,7 @@ def warp(
 
     A row of ``factors`` is the packed lower triangle that whitens a state's frames. A row of
     ``clusters`` is a centre, the factor of a squared distance from it, and a constant.
+    ``step_costs``, of the three steps into each state, selects the asymmetric recursion.
     """
     cdef Chain chain
     cdef Py_ssize_t n_states = means.shape[0], n = means.shape[1]
@@ -206,6 +263,8 @@ def warp(
         sound &= cluster_bounds.shape[0] == n_states + 1 and clusters.shape[1] == n + 2
         for i in range(cluster_bounds.shape[0] - 1):
             sound &= 0 <= cluster_bounds[i] < cluster_bounds[i + 1] <= clusters.shape[0]
+    if step_costs is not None:
+        sound &= step_costs.shape[0] == n_states and step_costs.shape[1] == 3
     if not sound:
         raise ValueError("A template's arrays disagree in shape; fit the model again.")
     for series in range(starts.shape[0]):
@@ -220,7 +279,7 @@ def warp(
 
     cdef float[::1] by_feature = np.zeros(n * (longest + 2 * STRETCH), np.float32)
     cdef floats* gaps = <floats*> &by_feature[n * (longest + STRETCH)]
-    cdef double[::1] totals = np.empty(longest + 1)
+    cdef double[::1] totals = np.empty(3 * (longest + 2))
     cdef uint8_t[::1] steps = np.zeros(longest * n_states if trace else 0, np.uint8)
     costs = np.empty((starts.shape[0], n_stages))
     path = np.empty((n_pairs if trace else 0, 2), np.int64)
@@ -234,7 +293,16 @@ def warp(
                 row = starts[series] + i
                 for feature in range(n):
                     by_feature[feature * (length + STRETCH) + i] = frames[row, feature]
-            if trace:
+            if step_costs is not None:
+                cheapest_asymmetric_path(
+                    &chain, &by_feature[0], length, &step_costs[0, 0], gaps, &totals[0],
+                    &steps[0] if trace else NULL, &stages[series, 0], n_stages,
+                )
+                if trace:
+                    n_pairs += trace_back_asymmetric(
+                        &steps[0], length, n_states, starts[series], &pairs[n_pairs, 0]
+                    )
+            elif trace:
                 cheapest_path(
                     &chain, &by_feature[0], length, band, penalty, gaps, &totals[0], &steps[0],
                     &stages[series, 0], n_stages,

@@ -90,6 +90,7 @@ class AlignmentDisplay(Display):
         path: np.ndarray,
         title: str,
         quantity: str,
+        stride: int = 1,
     ) -> None:
         self.values = values
         self.mean = mean
@@ -97,6 +98,7 @@ class AlignmentDisplay(Display):
         self.path = path
         self.title = title
         self.quantity = quantity
+        self.stride = stride
 
     @classmethod
     def from_estimator(
@@ -118,7 +120,7 @@ class AlignmentDisplay(Display):
         template = estimator.templates_[alignment.template]
         title = f"Alignment to class {literal(estimator.classes_[template.class_index], 20)}"
         curves = series.frames[:, channel], template.mean[:, channel], template.spread[:, channel]
-        return cls(*curves, alignment.path, title, quantity).plot(ax)
+        return cls(*curves, alignment.path, title, quantity, estimator.stride_).plot(ax)
 
     def _size(self) -> tuple[float, float]:
         return 8.0, 5.0
@@ -128,7 +130,7 @@ class AlignmentDisplay(Display):
         color, states = category_color(1), np.arange(len(self.mean))
         bottom.sharey(top)
         top.plot(self.values, color="black", label="series")
-        links = self.path[:: -(-len(self.path) // MAX_LINKS)]
+        links = self.path[:: -(-len(self.path) // MAX_LINKS)] * [1, self.stride]
         self.links_ = middle.plot(links.T, [1, 0], color="0.5", linewidth=0.6)
         bottom.plot(states, self.mean, color=color, label="template")
         band = self.mean - self.spread, self.mean + self.spread
@@ -138,8 +140,9 @@ class AlignmentDisplay(Display):
         bottom.set(ylabel=self.quantity, xlabel="state")
         middle.set(ymargin=0)
         middle.set_axis_off()
-        for panel in self.axes_:
-            panel.set_xlim(-0.5, max(len(self.values), len(states)) - 0.5)
+        width = max(len(self.values), len(states) * self.stride)
+        for panel, unit in ((top, 1), (middle, 1), (bottom, self.stride)):
+            panel.set_xlim(-0.5 / unit, (width - 0.5) / unit)
         top.legend(frameon=False)
         bottom.legend(frameon=False)
 

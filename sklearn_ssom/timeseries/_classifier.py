@@ -1,7 +1,7 @@
 """What the series classifiers share: reading input, and turning class scores into answers."""
 
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import softmax
@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 from .._base import Estimator, atomic
 from .._input.series import PackedSeries, read_series
 from .._work import one_blas_thread
+from ._wild import without_wild_values
 
 TINY_SPREAD = 2.0**-500  # below this, squares underflow
 
@@ -23,7 +24,7 @@ class SeriesClassifier(
     """A subclass fits, and scores each class; higher is a better match."""
 
     channel_axis: int | None
-    _sharpness: ClassVar[float]  # turns scores into logits
+    _sharpness_: float  # turns scores into logits
 
     @abstractmethod
     def _class_scores(self, series: PackedSeries) -> np.ndarray: ...
@@ -40,7 +41,8 @@ class SeriesClassifier(
         ----------
         X : array-like or list of arrays
             Of shape (n_samples, n_timesteps) or (n_samples, n_timesteps, n_channels), or a list of
-            series of any lengths. Trailing NaN is padding, and other NaN is interpolated.
+            series of any lengths. Trailing NaN is padding, and other NaN is interpolated, as is
+            a value that lies far outside its channel's usual range.
         y : array-like of shape (n_samples,)
             The class of each series.
 
@@ -48,11 +50,17 @@ class SeriesClassifier(
         -------
         self
         """
+        self._learn(*self._read_labelled(X, y))
+        return self
+
+    def _read_labelled(
+        self, X: Any, y: Any, n_channels: int | None = None
+    ) -> tuple[PackedSeries, np.ndarray]:
         if y is None:
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
-        series = read_series(self, X, self.channel_axis)
+        series = read_series(self, X, self.channel_axis, n_channels)
         y = column_or_1d(y, warn=True)
         if len(y) != len(series):
             raise ValueError(f"X has {len(series)} series, but y has {len(y)} labels.")
@@ -66,11 +74,13 @@ class SeriesClassifier(
                     )
         with np.errstate(invalid="ignore"):
             check_classification_targets(y)
+        return series, y
+
+    def _learn(self, series: PackedSeries, y: np.ndarray) -> None:
         self.classes_, classes = np.unique(y, return_inverse=True)
         self.n_channels_ = series.frames.shape[1]
         with one_blas_thread:
-            self._fit(series, classes)
-        return self
+            self._fit(without_wild_values(series, classes), classes)
 
     def _read(self, X: Any) -> PackedSeries:
         check_is_fitted(self)
@@ -87,13 +97,14 @@ class SeriesClassifier(
         return self.classes_[best]
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """A softmax of the class scores. It ranks the classes, and is only roughly calibrated.
+        """A softmax of the class scores. The manual says how far each is calibrated.
 
         Returns
         -------
         ndarray of shape (n_samples, n_classes)
         """
-        return softmax(self._sharpness * self._class_scores(self._read(X)), axis=1)
+        scores = self._class_scores(self._read(X))
+        return softmax(self._sharpness_ * scores, axis=1)
 
     def decision_function(self, X: Any) -> np.ndarray:
         """Score each class; higher is a better match.

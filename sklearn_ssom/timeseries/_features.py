@@ -6,18 +6,36 @@ from .._input.series import PackedSeries
 
 
 def with_context(
-    series: PackedSeries, steps: np.ndarray, length_range: np.ndarray, offset: np.ndarray
+    series: PackedSeries, steps: np.ndarray, stretches: np.ndarray, offset: np.ndarray
 ) -> np.ndarray:
     """Each frame less ``offset``, then its changes to the frames some steps after and before.
 
-    A series whose length is outside the range is taken to be sampled at another rate.
+    ``stretches`` multiplies the steps, series by series.
     """
-    stretches = series.lengths / series.lengths.clip(*length_range)
     own_steps = np.outer(steps, stretches).round().astype(np.int64).clip(1)
     by_frame = np.repeat(own_steps, series.lengths, axis=1)
     others = _shifted(series, [shift for step in by_frame for shift in (step, -step)])
     columns = [series.frames - offset, *(other - series.frames for other in others)]
     return np.ascontiguousarray(np.hstack(columns))
+
+
+def coarsened(series: PackedSeries, stride: int) -> PackedSeries:
+    """The mean of each run of ``stride`` frames; a series' last run may be shorter."""
+    if stride == 1:
+        return series
+    places = np.arange(len(series.frames)) - np.repeat(series.starts, series.lengths)
+    firsts = np.flatnonzero(places % stride == 0)
+    sums = np.add.reduceat(series.frames, firsts)
+    sizes = np.diff(firsts, append=len(places))
+    return PackedSeries(sums / sizes[:, None], -(-series.lengths // stride))
+
+
+def refined_path(path: np.ndarray, stride: int, length: int) -> np.ndarray:
+    """The (frame, state) path of a coarsened series, on its ``length`` original timesteps."""
+    frames, states = np.repeat(path, stride, axis=0).T
+    places = np.arange(len(frames)) - np.searchsorted(frames, frames)
+    timesteps = frames * stride + places * stride // np.bincount(frames)[frames]
+    return np.unique(np.column_stack([np.minimum(timesteps, length - 1), states]), axis=0)
 
 
 def running_medians(series: PackedSeries) -> np.ndarray:

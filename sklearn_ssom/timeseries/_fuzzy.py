@@ -52,7 +52,8 @@ class FuzzyEnvelopeClassifier(SeriesClassifier):
     Parameters
     ----------
     percentiles : pair of float, default=(10, 90)
-        Where the ramps end if ``membership="plateau"`` (beta and Gamma in [1]_).
+        Where the ramps end if ``membership="plateau"`` (beta and Gamma in [1]_). With ``widening``,
+        0 and 100 stand for the bounds, and 50 for the centre.
     representative : {"mean", "median", "mode", "midrange"}, default="mean"
         The centre of an envelope. The mode is the half-sample mode, which needs no bins.
     membership : {"linear", "plateau"}, default="linear"
@@ -61,11 +62,11 @@ class FuzzyEnvelopeClassifier(SeriesClassifier):
     alpha, delta : float, default=0.5
         The membership at the end of the ramp below the centre, and of the one above it.
     max_envelopes : int, default=16
-        The most envelopes in a class. A larger class is split by k-means, and in a smaller one
-        each series has its own. The published value is 1.
-    widening : float, default=1.0
-        How far the bounds and percentiles are moved outwards, in standard deviations of the
-        channel. The published value is 0.
+        The most envelopes in a class, which is split by k-means. The published value is 1.
+    widening : float, default=2.0
+        How far the bounds lie from the centre, in standard deviations of the channel. With 0 they
+        are the least and greatest of the envelope's series, as published; that favours large
+        classes.
     channel_axis : {1, 2, -2, -1} or None, default=None
         The axis of ``X`` that holds the channels, counting the samples as axis 0, in a list too.
         None means the last, and refuses training data with more channels than timesteps.
@@ -104,7 +105,7 @@ class FuzzyEnvelopeClassifier(SeriesClassifier):
     ['up']
     """
 
-    _sharpness = 40.0
+    _sharpness_ = 40.0
     _rules: ClassVar[dict[str, Rule]] = {
         "percentiles": Rule("a rising pair of numbers from 0 to 100", _are_percentiles),
         "representative": one_of(*REPRESENTATIVES),
@@ -125,7 +126,7 @@ class FuzzyEnvelopeClassifier(SeriesClassifier):
         alpha: float = 0.5,
         delta: float = 0.5,
         max_envelopes: int = 16,
-        widening: float = 1.0,
+        widening: float = 2.0,
         channel_axis: int | None = None,
         random_state: Any = None,
         n_jobs: int | None = None,
@@ -145,12 +146,16 @@ class FuzzyEnvelopeClassifier(SeriesClassifier):
         values = series.resampled(series.median_length)
         spreads = channel_spreads(series.frames)
         rng = make_generator(self.random_state)
+        grain = max(1, np.bincount(classes).max() / self.max_envelopes)
         envelopes, owners = [], []
         for index in range(len(self.classes_)):
             own = values[classes == index]
-            groups = _split(own, spreads, self.max_envelopes, rng)
-            for group in np.unique(groups):
-                envelopes.append(self._envelope(own[groups == group], self.widening * spreads))
+            # A centre of few series is noisy, so every class also gets groups as large as any has.
+            n_coarse = max(1, round(len(own) / grain))
+            counts = sorted({n_coarse, self.max_envelopes - n_coarse} - {0})
+            groups = (group for count in counts for group in _split(own, spreads, count, rng))
+            for group in dict.fromkeys(groups):
+                envelopes.append(self._envelope(own[list(group)], self.widening * spreads))
                 owners.append(index)
         self.envelopes_, self.envelope_classes_ = np.array(envelopes), np.array(owners)
 
@@ -163,6 +168,15 @@ class FuzzyEnvelopeClassifier(SeriesClassifier):
             From 0, on an envelope's centre throughout, to 1, outside it throughout.
         """
         return -self._class_scores(self._read(X))
+
+    def score_samples(self, X: Any) -> np.ndarray:
+        """Minus the fuzzy distance to the nearest class: low for a series of no known class.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
+        return self._class_scores(self._read(X)).max(axis=1)
 
     def resample(self, X: Any) -> np.ndarray:
         """The series as the envelopes see them: gaps filled, and at the envelopes' length.
@@ -208,11 +222,12 @@ class FuzzyEnvelopeClassifier(SeriesClassifier):
         least, most = values.min(axis=0), values.max(axis=0)
         # Rounding can put the mean of equal values outside them.
         centre = REPRESENTATIVES[self.representative](values).clip(least, most)
-        low, high = least, most
-        if self.membership == "plateau":
-            low, high = np.percentile(values, self.percentiles, axis=0)
-            low, high = np.minimum(low, centre), np.maximum(high, centre)
-        return np.array([least - margin, low - margin, centre, high + margin, most + margin])
+        ends = self.percentiles if self.membership == "plateau" else (0, 100)
+        if self.widening:
+            least, low, high, most = (centre + (end / 50 - 1) * margin for end in (0, *ends, 100))
+        else:
+            low, high = np.percentile(values, ends, axis=0)
+        return np.array([least, np.minimum(low, centre), centre, np.maximum(high, centre), most])
 
     def _ramps(self) -> np.ndarray:
         """The envelopes as the kernel takes them: the bounds, the centre and two slopes."""
@@ -252,11 +267,11 @@ class FuzzyEnvelopeClassifier(SeriesClassifier):
 
 def _split(
     values: np.ndarray, spreads: np.ndarray, max_groups: int, rng: np.random.Generator
-) -> np.ndarray:
-    """The k-means group of each series in a class."""
+) -> list[tuple[int, ...]]:
+    """The members of each k-means group of a class."""
     rows = ((values - values[0]) / np.where(spreads > 0, spreads, 1)).reshape(len(values), -1)
     distinct: dict[bytes, int] = {}
-    copies = [distinct.setdefault(row.tobytes(), len(distinct)) for row in rows]
-    if len(distinct) <= max_groups:
-        return np.array(copies)
-    return KMeans(max_groups, n_init=1, random_state=rng.integers(2**31)).fit_predict(rows)
+    groups = np.array([distinct.setdefault(row.tobytes(), len(distinct)) for row in rows])
+    if len(distinct) > max_groups:
+        groups = KMeans(max_groups, n_init=1, random_state=rng.integers(2**31)).fit_predict(rows)
+    return [tuple(np.flatnonzero(groups == group).tolist()) for group in np.unique(groups)]

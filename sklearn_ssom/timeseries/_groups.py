@@ -17,9 +17,13 @@ class Group:
     """Series aligned to one medoid, each frame of which is a state."""
 
     medoid: int
-    n_series: int
+    members: np.ndarray
     rows: np.ndarray  # the frames on all paths, sorted by state
     bounds: np.ndarray  # state j holds rows[bounds[j]:bounds[j + 1]]
+
+    @property
+    def n_series(self) -> int:
+        return len(self.members)
 
     def pools(self, segment_length: int) -> tuple[np.ndarray, np.ndarray]:
         """Where each state's pool starts and stops in ``rows``, when it spans several states."""
@@ -100,4 +104,4 @@ def _aligned(
         bounds = np.append(0, np.cumsum(np.bincount(path[:, 1])))
         sums = np.add.reduceat(own.frames[rows], bounds[:-1], dtype=np.float64)
         states = (sums / np.diff(bounds)[:, None]).astype(np.float32)
-    return Group(int(medoid), len(members), series.rows_of(members)[rows], bounds)
+    return Group(int(medoid), members, series.rows_of(members)[rows], bounds)

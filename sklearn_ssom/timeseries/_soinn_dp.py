@@ -1,21 +1,27 @@
 """SOINN-DP: templates whose states are densities, matched by dynamic programming."""
 
+import copy
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.linear_model import RidgeCV
+from sklearn.linear_model import Ridge, RidgeCV
+from sklearn.utils.multiclass import unique_labels
 
-from .._base import make_generator
+from .._base import atomic, make_generator
 from .._input.series import CHANNEL_AXIS, PackedSeries
 from .._kernels import networks
 from .._parameters import AUTO, BOOLEAN, NONE, POSITIVE, Rule, integer, number, one_of
 from .._work import progress, require_memory, run_tasks, weighted_chunks
+from ._calibration import folds, sharpness_for
 from ._classifier import SeriesClassifier, channel_spreads
-from ._features import running_medians, with_context
+from ._features import coarsened, refined_path, running_medians, with_context
 from ._groups import Group, find_groups
+from ._memory import Memory, joined, thinned
+from ._patterns import N_SHARES, draw_patterns, pattern_shares
 from ._template import N_STAGES, Matcher, StateNetworks, Template, factorise
 from .alignment import BAND, Alignment, check_lengths
 
@@ -26,6 +32,8 @@ SPIKE_MARGIN = 2  # standard deviations above the tallest peak in training
 MIN_CLUSTER_WIDTH = 0.7
 MAX_STANDARD_SCORE = 1e6  # keeps costs finite in single precision
 RIDGE_PENALTIES = np.geomspace(80, 8000, 5)  # high, since templates flatter their own members
+PATTERN_PENALTY = 0.1 * N_SHARES
+MIN_SHARE_SPREAD = 1e-3
 MIN_PARALLEL_FRAMES = 10_000
 WORK_PER_TASK = 2e8  # frames times states times features
 
@@ -47,6 +55,9 @@ class SOINNDPClassifier(SeriesClassifier):
         ``"auto"`` is the published rule: six times the features over the template's series.
     max_templates : int, default=9
         The most templates in a class: one for all its series, and the rest for groups of them.
+    max_states : int or None, default=64
+        If the median length is greater, runs of frames are averaged to bring it down to this.
+        None gives every frame a state, as published, in time quadratic in the length.
     max_candidates : int or None, default=64
         The size of the sample of each class from which medoids are chosen. None takes the whole
         class, in quadratic time.
@@ -55,6 +66,10 @@ class SOINNDPClassifier(SeriesClassifier):
     context : tuple of float, default=(0.015, 0.05, 0.15)
         Each frame also holds its changes to the frames this far ahead and behind, as shares of
         the median length.
+    steps : {"symmetric", "asymmetric"}, default="symmetric"
+        The recursion that scores a series: equation 15 of [1]_, or equation 17, in which each
+        frame counts once and each state learns the chances of three steps. That ignores ``band``
+        and ``step_penalty``.
     band : float or None, default=0.15
         How far a path may leave the diagonal, as a share of the length. Zero is the diagonal.
     step_penalty : float, default=0.3
@@ -70,14 +85,21 @@ class SOINNDPClassifier(SeriesClassifier):
         neighbour's value.
     correction : float, default=0.35
         The weight, for each feature, of a ridge classifier on the costs of each eighth of
-        every template. With zero, a class's score is that of its best template alone.
+        every template. With zero, a class's score is that of its best template alone, and
+        ``pattern_weight`` is unused.
+    pattern_weight : float, default=1.0
+        The weight, for each feature, of a ridge classifier on how often short random patterns
+        occur. It sees texture, and events that may come at any time.
     global_density : {"frames", "nodes"}, default="frames"
         Whether a state's Gaussian is fitted to its frames or, as published, to its SOINN nodes.
+    max_kept : int, default=100
+        The most training series of each class that the model keeps, for ``partial_fit`` to learn
+        from again. With 0 it holds no training series, and cannot be extended.
     channel_axis : {1, 2, -2, -1} or None, default=None
         The axis of ``X`` that holds the channels, counting the samples as axis 0, in a list too.
         None means the last, and refuses training data with more channels than timesteps.
     random_state : int, RandomState or None, default=None
-        Draws the medoid candidates and the networks' inputs.
+        Draws the medoid candidates, the networks' inputs, the patterns and the calibration folds.
     n_jobs : int or None, default=None
         The number of classes fitted, or batches of series scored, at once.
     verbose : int, default=0
@@ -89,6 +111,8 @@ class SOINNDPClassifier(SeriesClassifier):
         The templates, sorted by class. The first of each class describes all its series.
     coef_, intercept_ : ndarray of shape (n_classes, 8 * n_templates) and (n_classes,)
         The correction, a linear function of those costs less their means over the templates.
+    stride_ : int
+        The number of timesteps that are averaged into one frame.
     context_steps_ : ndarray
         ``context`` in timesteps.
     length_range_ : ndarray of shape (2,)
@@ -121,24 +145,28 @@ class SOINNDPClassifier(SeriesClassifier):
     ['up']
     """
 
-    _sharpness = 1.0
+    templates_: list[Template]
     _rules: ClassVar[dict[str, Rule]] = {
         "alpha": number(0, 1),
         "segment_length": AUTO | integer(1),
         "max_templates": integer(1),
+        "max_states": NONE | integer(1),
         "max_candidates": NONE | integer(1),
         "n_refinements": integer(0),
         "context": Rule(
             "a tuple of numbers from 0 to 1",
             lambda value: isinstance(value, tuple | list) and all(map(number(0, 1).accepts, value)),
         ),
+        "steps": one_of("symmetric", "asymmetric"),
         "band": BAND,
         "step_penalty": number(0, 1e6),
         "shrinkage": NONE | number(0, 1),
         "max_cost": NONE | POSITIVE,
         "despike": BOOLEAN,
         "correction": number(0, 1e6),
+        "pattern_weight": number(0, 1e6),
         "global_density": one_of("frames", "nodes"),
+        "max_kept": integer(0),
         "channel_axis": CHANNEL_AXIS,
     }
 
@@ -148,16 +176,20 @@ class SOINNDPClassifier(SeriesClassifier):
         *,
         segment_length: int | str = 1,
         max_templates: int = 9,
+        max_states: int | None = 64,
         max_candidates: int | None = 64,
         n_refinements: int = 2,
         context: Sequence[float] = (0.015, 0.05, 0.15),
+        steps: str = "symmetric",
         band: float | None = 0.15,
         step_penalty: float = 0.3,
         shrinkage: float | None = 0.1,
         max_cost: float | None = 8.0,
         despike: bool = True,
         correction: float = 0.35,
+        pattern_weight: float = 1.0,
         global_density: str = "frames",
+        max_kept: int = 100,
         channel_axis: int | None = None,
         random_state: Any = None,
         n_jobs: int | None = None,
@@ -166,26 +198,87 @@ class SOINNDPClassifier(SeriesClassifier):
         self.alpha = alpha
         self.segment_length = segment_length
         self.max_templates = max_templates
+        self.max_states = max_states
         self.max_candidates = max_candidates
         self.n_refinements = n_refinements
         self.context = context
+        self.steps = steps
         self.band = band
         self.step_penalty = step_penalty
         self.shrinkage = shrinkage
         self.max_cost = max_cost
         self.despike = despike
         self.correction = correction
+        self.pattern_weight = pattern_weight
         self.global_density = global_density
+        self.max_kept = max_kept
         self.channel_axis = channel_axis
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.verbose = verbose
 
+    @atomic
+    def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
+        """Learn from more series, of known classes or new ones.
+
+        The model is built again from them and the series that it kept, so a call costs the same
+        however long the stream has been.
+
+        Parameters
+        ----------
+        X : array-like or list of arrays
+            Series, in any form that ``fit`` takes.
+        y : array-like of shape (n_samples,)
+            The class of each series.
+        classes : None
+            Ignored. A class enters ``classes_`` with its first series.
+
+        Returns
+        -------
+        self
+        """
+        if not hasattr(self, "templates_"):
+            self._learn(*self._read_labelled(X, y))
+            return self
+        if not len(self._memory_[1]):
+            raise ValueError(
+                "This model kept no training series, because max_kept was 0 or release 0.1 saved "
+                "it, so partial_fit would forget its classes; fit it again on all series."
+            )
+        series, y = self._read_labelled(X, y, self.n_channels_)
+        unique_labels(self.classes_, y)  # refuses a mix of strings and numbers
+        places = self._n_seen_ + np.arange(len(y))
+        self._rehearse(joined(self._memory_, (series.frames, series.lengths, y, places)))
+        return self
+
+    def _learn(self, series: PackedSeries, y: np.ndarray) -> None:
+        self._rehearse((series.frames, series.lengths, y, np.arange(len(y))))
+
+    def _rehearse(self, memory: Memory) -> None:
+        frames, lengths, y, places = memory
+        super()._learn(PackedSeries(frames, lengths), y)
+        self.templates_ = [replace(t, medoid=int(places[t.medoid])) for t in self.templates_]
+        self._memory_: Memory = thinned(memory, self.max_kept)
+        self._n_seen_ = int(places[-1]) + 1
+
     def _fit(self, series: PackedSeries, classes: np.ndarray) -> None:
         check_lengths(series)
+        rng = make_generator(self.random_state)
+        self._fit_scores(series, classes, rng)
+        # A template flatters its own members, so confidence is judged on held-out series.
+        trial, scores, truths = copy.copy(self).set_params(verbose=0), [], []
+        for training, held_out in folds(classes, rng):
+            trial._fit_scores(series[training], classes[training], rng)
+            scores.append(trial._class_scores(series[held_out]))
+            truths.append(classes[held_out])
+        self._sharpness_ = sharpness_for(np.vstack(scores), np.hstack(truths)) if scores else 1.0
+
+    def _fit_scores(
+        self, series: PackedSeries, classes: np.ndarray, rng: np.random.Generator
+    ) -> None:
         self._fit_features(series)
         members = [np.flatnonzero(classes == index) for index in range(len(self.classes_))]
-        rngs = make_generator(self.random_state).spawn(2 * len(members))
+        rngs = rng.spawn(2 * len(members))
         n_jobs = self.n_jobs if len(series.frames) > MIN_PARALLEL_FRAMES else 1
 
         tasks = [(series[own], rng) for own, rng in zip(members, rngs[::2], strict=True)]
@@ -198,17 +291,26 @@ class SOINNDPClassifier(SeriesClassifier):
             for index, rng in enumerate(rngs[1::2])
         ]
         built = self._track(run_tasks(self._build_class, builds, n_jobs), "Modelling")
-        self.templates_ = [template for templates in built for template in templates]
-        self._fit_correction(series, classes)
+        self.templates_ = [one for templates in built for one in templates]
+        self._fit_corrections(series, classes, rng)
 
     def transform(self, X: Any) -> np.ndarray:
-        """Score each class: its best template's log density per step, plus the correction.
+        """Score each class: its best template's log density per step, plus the corrections.
 
         Returns
         -------
         ndarray of shape (n_samples, n_classes)
         """
         return self._class_scores(self._read(X))
+
+    def score_samples(self, X: Any) -> np.ndarray:
+        """The log density per step under the best template: low for a series of no known class.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
+        return -self._template_costs(self._read(X))[:, :, -1].min(axis=1)
 
     def align(self, X: Any, y: Any = None) -> list[Alignment]:
         """Align each series to the best template of its class.
@@ -230,7 +332,7 @@ class SOINNDPClassifier(SeriesClassifier):
 
     def _align(self, series: PackedSeries, y: Any) -> list[Alignment]:
         costs = self._template_costs(series)
-        y = self.classes_[self._scores_from(costs).argmax(axis=1)] if y is None else np.asarray(y)
+        y = self.classes_[self._class_scores(series).argmax(axis=1)] if y is None else np.asarray(y)
         if y.shape != (len(series),) or not np.isin(y, self.classes_).all():
             raise ValueError(f"y must hold one of classes_ for each of the {len(series)} series.")
         labels = self.classes_[[template.class_index for template in self.templates_]]
@@ -239,6 +341,7 @@ class SOINNDPClassifier(SeriesClassifier):
         for index, best in enumerate(costs.argmin(axis=1).tolist()):
             whitened = self._whitened(series[index : index + 1])
             cost, path = matcher.match(whitened, self.templates_[best], trace=True)
+            path = refined_path(path, self.stride_, series.lengths[index])
             alignments.append(Alignment(path, float(cost[0, -1]), best))
         return alignments
 
@@ -249,35 +352,53 @@ class SOINNDPClassifier(SeriesClassifier):
         steps = sorted({max(1, round(share * series.median_length)) for share in self.context})
         self.context_steps_ = np.array(steps, np.int64)
         self.length_range_ = np.array([series.lengths.min(), series.lengths.max()])
+        self.stride_ = math.ceil(series.median_length / (self.max_states or series.median_length))
         n_features = self.n_channels_ * (1 + 2 * len(steps))
         n_templates = min(len(series), len(self.classes_) * self.max_templates)
         require_memory(
-            (2 * n_templates + 40) * series.median_length * n_features**2
-            + 40 * len(series.frames) * n_features,
+            (2 * n_templates + 40) * series.median_length // self.stride_ * n_features**2
+            + 40 * len(series.frames) * n_features
+            + 16 * len(series) * N_SHARES,
             f"A model with {n_features:,} features in each frame",
             "use fewer channels, context=(), or a smaller max_templates",
         )
         tallest = np.abs(series.frames - running_medians(series)).max(axis=0)
         self.spike_heights_ = tallest + SPIKE_MARGIN * channel_spreads(series.frames)
         self.offset_ = series.frames.mean(axis=0)
-        spreads = channel_spreads(self._raw_features(series))
+        spreads = channel_spreads(self._raw_features(series).frames)
         self.scale_ = np.where(spreads > 0, spreads, 1.0)
 
-    def _raw_features(self, series: PackedSeries) -> np.ndarray:
-        return with_context(series, self.context_steps_, self.length_range_, self.offset_)
+    def _stretches(self, series: PackedSeries) -> np.ndarray:
+        """A series outside the range of training lengths is taken to be sampled at another rate."""
+        return series.lengths / series.lengths.clip(*self.length_range_)
 
-    def _features(self, series: PackedSeries) -> np.ndarray:
-        features = self._raw_features(series)
-        limits = MAX_STANDARD_SCORE * self.scale_
-        return np.divide(features.clip(-limits, limits, out=features), self.scale_, out=features)
+    def _raw_features(self, series: PackedSeries) -> PackedSeries:
+        frames = with_context(series, self.context_steps_, self._stretches(series), self.offset_)
+        return coarsened(PackedSeries(frames, series.lengths), self.stride_)
+
+    def _features(self, series: PackedSeries) -> PackedSeries:
+        features, limits = self._raw_features(series), MAX_STANDARD_SCORE * self.scale_
+        return PackedSeries(features.frames.clip(-limits, limits) / self.scale_, features.lengths)
+
+    def _despiked(self, series: PackedSeries) -> PackedSeries:
+        if not self.despike:
+            return series
+        medians = running_medians(series)
+        is_spike = np.abs(series.frames - medians) > self.spike_heights_
+        return PackedSeries(np.where(is_spike, medians, series.frames), series.lengths)
+
+    def _standardised(self, series: PackedSeries) -> PackedSeries:
+        values, scale = (
+            self._despiked(series).frames - self.offset_,
+            self.scale_[: self.n_channels_],
+        )
+        limits = MAX_STANDARD_SCORE * scale
+        return PackedSeries(values.clip(-limits, limits) / scale, series.lengths)
 
     def _whitened(self, series: PackedSeries) -> PackedSeries:
-        if self.despike:
-            medians = running_medians(series)
-            is_spike = np.abs(series.frames - medians) > self.spike_heights_
-            series = PackedSeries(np.where(is_spike, medians, series.frames), series.lengths)
-        frames = self._features(series) @ self.whitener_.T
-        return PackedSeries(frames.astype(np.float32), series.lengths)
+        features = self._features(self._despiked(series))
+        frames = features.frames @ self.whitener_.T
+        return PackedSeries(frames.astype(np.float32), features.lengths)
 
     def _pools(self, group: Group) -> tuple[np.ndarray, np.ndarray]:
         if isinstance(self.segment_length, str):
@@ -290,13 +411,13 @@ class SOINNDPClassifier(SeriesClassifier):
         """A class's groups, and the sum over them of size times mean covariance."""
         series, rng = task
         features = self._features(series)
-        packed = PackedSeries(features.astype(np.float32), series.lengths)
+        packed = PackedSeries(features.frames.astype(np.float32), features.lengths)
         groups = find_groups(
             packed, self.max_templates, self.max_candidates, self.band, self.n_refinements, rng
         )
-        scatter = np.zeros((features.shape[1],) * 2)
+        scatter = np.zeros((len(self.scale_),) * 2)
         for group in groups:
-            covariances = networks.pool_moments(features, group.rows, *self._pools(group))[1]
+            covariances = networks.pool_moments(features.frames, group.rows, *self._pools(group))[1]
             scatter += group.n_series * covariances.mean(axis=0)
         return groups, scatter
 
@@ -317,14 +438,17 @@ class SOINNDPClassifier(SeriesClassifier):
         self, task: tuple[int, np.ndarray, PackedSeries, list[Group], np.random.Generator]
     ) -> list[Template]:
         class_index, members, series, groups, rng = task
-        frames = self._features(series) @ self.whitener_.T
-        values = series.frames - self.offset_
+        frames = self._features(series).frames @ self.whitener_.T
+        values = coarsened(series, self.stride_).frames - self.offset_
         templates = []
         for group in groups:
             mean, covariance = networks.pool_moments(values, group.rows, *group.pools(1))
             spread = np.sqrt(np.diagonal(covariance, axis1=1, axis2=2))
             summary = int(members[group.medoid]), group.n_series, mean + self.offset_, spread
             templates.append(Template(class_index, *summary, *self._densities(frames, group, rng)))
+            if self.steps == "asymmetric":
+                own = self._whitened(series[group.members])
+                templates[-1] = self._matcher().with_step_costs(own, templates[-1])
         return templates
 
     def _densities(
@@ -345,18 +469,29 @@ class SOINNDPClassifier(SeriesClassifier):
             covariances = trust * covariances + (1 - trust) * np.eye(frames.shape[1])
         return means.astype(np.float32), *factorise(covariances), clusters, bounds
 
-    def _fit_correction(self, series: PackedSeries, classes: np.ndarray) -> None:
-        """Learn what the costs of all templates, not only the best, say about the class."""
-        n_classes = len(self.classes_)
+    def _fit_corrections(
+        self, series: PackedSeries, classes: np.ndarray, rng: np.random.Generator
+    ) -> None:
+        """Learn what the costs of all templates, and the patterns, say about the class."""
+        n_classes, n_features = len(self.classes_), len(self.scale_)
         self.coef_ = np.zeros((n_classes, len(self.templates_) * N_STAGES))
         self.intercept_ = np.zeros(n_classes)
-        if self.correction > 0 and n_classes > 1:
-            targets = np.where(classes[:, None] == np.arange(n_classes), 1.0, -1.0)
-            ridge = RidgeCV(RIDGE_PENALTIES).fit(
-                _stage_costs(self._template_costs(series)), targets
-            )
-            weight = self.correction * len(self.scale_)
-            self.coef_, self.intercept_ = weight * ridge.coef_, weight * ridge.intercept_
+        self._patterns_: Any = None
+        self._pattern_coef_ = np.empty((n_classes, 0))
+        if self.correction == 0 or n_classes == 1:
+            return
+        targets = np.where(classes[:, None] == np.arange(n_classes), 1.0, -1.0)
+        ridge = RidgeCV(RIDGE_PENALTIES).fit(_stage_costs(self._template_costs(series)), targets)
+        weight = self.correction * n_features
+        self.coef_, self.intercept_ = weight * ridge.coef_, weight * ridge.intercept_
+        if self.pattern_weight > 0:
+            self._patterns_ = draw_patterns(self._standardised(series), rng)
+            shares = self._pattern_shares(series)
+            spreads = shares.std(axis=0) + MIN_SHARE_SPREAD
+            ridge = Ridge(PATTERN_PENALTY).fit(shares / spreads, targets)
+            weight = self.pattern_weight * n_features
+            self._pattern_coef_ = weight * ridge.coef_ / spreads
+            self.intercept_ += weight * ridge.intercept_
 
     def _matcher(self) -> Matcher:
         n_features = len(self.scale_)
@@ -366,22 +501,33 @@ class SOINNDPClassifier(SeriesClassifier):
     def _template_costs(self, series: PackedSeries) -> np.ndarray:
         """(n_series, n_templates, N_STAGES); the last stage is the whole template."""
         check_lengths(series)
-        size = sum(template.means.size for template in self.templates_)
-        chunks = weighted_chunks(series.lengths * size, WORK_PER_TASK)
-        results = run_tasks(self._chunk_costs, [series[chunk] for chunk in chunks], self.n_jobs)
+        size = sum(template.means.size for template in self.templates_) // self.stride_
+        return self._in_chunks(self._chunk_costs, series, size)
+
+    def _pattern_shares(self, series: PackedSeries) -> np.ndarray:
+        return self._in_chunks(self._chunk_shares, series, N_SHARES)
+
+    def _in_chunks(self, task: Any, series: PackedSeries, work_per_frame: int) -> np.ndarray:
+        chunks = weighted_chunks(series.lengths * work_per_frame, WORK_PER_TASK)
+        results = run_tasks(task, [series[chunk] for chunk in chunks], self.n_jobs)
         return np.concatenate(list(results))
+
+    def _chunk_shares(self, series: PackedSeries) -> np.ndarray:
+        return pattern_shares(self._standardised(series), self._patterns_, self._stretches(series))
 
     def _chunk_costs(self, series: PackedSeries) -> np.ndarray:
         match = partial(self._matcher().match, self._whitened(series))
         return np.stack([match(template)[0] for template in self.templates_], axis=1)
 
     def _class_scores(self, series: PackedSeries) -> np.ndarray:
-        return self._scores_from(self._template_costs(series))
-
-    def _scores_from(self, costs: np.ndarray) -> np.ndarray:
+        costs = self._template_costs(series)
         owners = [template.class_index for template in self.templates_]
         firsts = np.searchsorted(owners, np.arange(len(self.classes_)))
         corrections = _stage_costs(costs) @ self.coef_.T + self.intercept_
+        if self._patterns_ is not None:
+            corrections += np.einsum(
+                "sp,cp->sc", self._pattern_shares(series), self._pattern_coef_, dtype=float
+            )
         return corrections - np.minimum.reduceat(costs[:, :, -1], firsts, axis=1)
 
 

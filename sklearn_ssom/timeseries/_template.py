@@ -1,6 +1,6 @@
 """A template: a chain of states, each with a global and a local density."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -38,6 +38,9 @@ class Template:
     clusters, cluster_bounds : ndarray
         The SOINN clusters of state ``j`` are ``clusters[cluster_bounds[j]:cluster_bounds[j + 1]]``.
         A row is a centre, half the precision, and the cost at the centre. Empty if ``alpha=0``.
+    step_costs : ndarray of shape (n_states, 3) or None
+        With ``steps="asymmetric"``, minus the log of the chance that a state is entered with two
+        frames, with one, or by skipping the state before.
     """
 
     class_index: int
@@ -50,6 +53,7 @@ class Template:
     constants: np.ndarray
     clusters: np.ndarray
     cluster_bounds: np.ndarray
+    step_costs: np.ndarray | None = None
 
 
 @dataclass(frozen=True)
@@ -64,6 +68,27 @@ class Matcher:
     def match(
         self, series: PackedSeries, template: Template, trace: bool = False
     ) -> tuple[np.ndarray, np.ndarray]:
+        if template.step_costs is None:
+            return self._warp(series, template, trace)
+        stretched, rows = _within_reach(series, len(template.means))
+        costs, path = self._warp(stretched, template, trace)
+        return costs, np.column_stack([rows[path[:, 0]], path[:, 1]])
+
+    def with_step_costs(self, members: PackedSeries, template: Template) -> Template:
+        """The template for asymmetric steps, with their chances counted on its members' paths."""
+        n_states = len(template.means)
+        even = replace(template, step_costs=np.zeros((n_states, 3), np.float32))
+        counts = np.ones((n_states, 3))
+        for index in range(len(members)):
+            path = self.match(members[index : index + 1], even, trace=True)[1]
+            states, stays = np.unique(path[:, 1], return_counts=True)
+            counts[states[1:], np.where(stays[1:] > 1, 0, np.diff(states))] += 1
+        costs = -np.log(counts / counts.sum(axis=1, keepdims=True))
+        return replace(template, step_costs=costs.astype(np.float32))
+
+    def _warp(
+        self, series: PackedSeries, template: Template, trace: bool
+    ) -> tuple[np.ndarray, np.ndarray]:
         return warp(
             series,
             template.means,
@@ -77,7 +102,16 @@ class Matcher:
             clusters=template.clusters,
             alpha=self.alpha,
             max_cost=self.max_cost,
+            step_costs=template.step_costs,
         )
+
+
+def _within_reach(series: PackedSeries, n_states: int) -> tuple[PackedSeries, np.ndarray]:
+    """Repeat or drop frames until slopes from 1/2 to 2 span the states; also give the rows used."""
+    lengths = series.lengths.clip(n_states // 2 + 1, 2 * n_states - 1)
+    ends = zip(series.starts, series.starts + series.lengths - 1, lengths, strict=True)
+    rows = np.concatenate([np.linspace(*own) for own in ends]).round().astype(np.int64)
+    return PackedSeries(series.frames[rows], lengths), rows
 
 
 def factorise(covariances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -171,3 +171,27 @@ def test_several_columns_of_series_are_refused_with_the_cure(model, waves):
 def test_a_missing_string_label_is_refused_by_position(model):
     with pytest.raises(ValueError, match=r"y\[1\] is None"):
         model.fit(np.eye(3), ["a", None, "b"])
+
+
+@pytest.mark.parametrize(
+    "places", [np.s_[0, 7], np.s_[0, 0], np.s_[4, 10:16], np.s_[::2, -1], np.s_[:, 20]]
+)
+@pytest.mark.parametrize("sentinel", [-9999, 1e30])
+def test_a_sentinel_in_training_does_no_harm(model, waves, places, sentinel):
+    X, y = waves()
+    X[places] = sentinel
+    unseen, truth = waves(seed=1)
+    assert model.fit(X, y).predict_proba(unseen)[range(30), truth].min() > 0.8
+
+
+def test_the_tall_pulses_of_a_small_class_are_not_wild(model):
+    rng, y = np.random.default_rng(0), np.repeat([0, 1, 2], [50, 5, 5])
+    X = rng.normal(0, 0.01, (2, 60, 50))
+    X[..., 20:23] += y[:, None]
+    assert model.fit(X[0], y).score(X[1], y) == 1
+
+
+def test_a_series_of_no_known_class_scores_low(model, waves):
+    (X, y), (unseen, truth) = waves(), waves(seed=1)
+    scores = model.fit(X[y != 1], y[y != 1]).score_samples(unseen)
+    assert scores[truth == 1].max() < scores[truth != 1].min()

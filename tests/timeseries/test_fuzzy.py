@@ -66,3 +66,15 @@ def test_memberships_explain_the_distances_and_point_at_a_fault(waves):
 def test_other_lengths_are_stretched_linearly():
     model = FuzzyEnvelopeClassifier().fit(np.eye(5), [0, 0, 0, 1, 1])
     assert_allclose(model.resample([[0, 4], [7]])[..., 0], [[0, 1, 2, 3, 4], [7] * 5])
+
+
+@pytest.mark.parametrize("membership", ["linear", "plateau"])
+@pytest.mark.parametrize(("n_small", "n_large"), [(20, 200), (10, 30), (30, 1000)])
+def test_class_size_does_not_decide(n_small, n_large, membership):
+    rng, shape = np.random.default_rng(0), np.cos(np.arange(80) / 4)
+    y, truth = np.arange(n_small + n_large) < n_small, np.arange(400) % 2 == 0
+    X, unseen = (rng.normal(size=(len(k), 80)) + np.outer(k, shape) for k in (y, truth))
+    model = FuzzyEnvelopeClassifier(membership=membership, random_state=0).fit(X, y)
+    right = model.predict(unseen) == truth
+    assert min(right[truth].mean(), right[~truth].mean()) > 0.85
+    assert np.bincount(model.envelope_classes_).max() <= 16

@@ -1,3 +1,4 @@
+import pickle
 from dataclasses import replace
 
 import numpy as np
@@ -13,7 +14,8 @@ from sklearn_ssom.timeseries import align
 PUBLISHED = {
     "segment_length": "auto", "max_templates": 1, "max_candidates": None, "n_refinements": 0,
     "context": (), "band": None, "step_penalty": 0, "shrinkage": None, "max_cost": None,
-    "despike": False, "correction": 0, "global_density": "nodes", "random_state": 0,
+    "despike": False, "correction": 0, "global_density": "nodes", "max_states": None,
+    "random_state": 0,
 }  # fmt: skip
 
 
@@ -110,3 +112,85 @@ def test_a_damaged_template_is_refused(waves, field):
 def test_a_model_too_large_for_memory_is_refused():
     with pytest.raises(ValueError, match="use fewer channels"):
         SOINNDPClassifier(channel_axis=2).fit(np.zeros((2, 50, 20_000)), [0, 1])
+
+
+@pytest.mark.usefixtures("each_variant")
+@pytest.mark.parametrize("length", [21, 40, 70])
+def test_asymmetric_steps_follow_equation_17(waves, length):
+    changes = {"alpha": 0, "global_density": "frames", "steps": "asymmetric"}
+    model = SOINNDPClassifier(**PUBLISHED | changes).fit(*waves())
+    series, template = waves(3, length, seed=1)[0][1], model.templates_[1]
+    frames = (series - model.offset_) / model.scale_
+    costs = -norm.logpdf(frames[:, None], template.means.T, 1 / template.factors.T)
+    costs -= np.log(2 * np.pi) / 2
+    totals = {(0, 0): costs[0, 0]}
+    for i, j in list(np.ndindex(costs.shape))[1:]:
+        two, one, skip = template.step_costs[j]
+        totals[i, j] = costs[i, j] + min(
+            totals.get((i - 2, j - 1), np.inf) + costs[i - 1, j] + two,
+            totals.get((i - 1, j - 1), np.inf) + one,
+            totals.get((i - 1, j - 2), np.inf) + skip,
+        )
+    (alignment,) = model.align([series], [1])
+    assert alignment.cost == pytest.approx(totals[length - 1, 39] / length, rel=1e-4)
+    assert_array_equal(alignment.path[:, 0], range(length))
+    assert_allclose(np.exp(-template.step_costs).sum(axis=1), 1, rtol=1e-5)
+    assert template.step_costs.mean(axis=0).argmin() == 1
+
+
+@pytest.mark.parametrize("length", [12, 200])
+def test_asymmetric_steps_reach_series_of_any_length(waves, length):
+    X, y = waves(length=length, seed=1)
+    assert SOINNDPClassifier(steps="asymmetric").fit(*waves()).score(list(X), y) > 0.9
+
+
+def test_long_series_get_coarse_states_and_paths_on_their_own_timesteps(waves):
+    model = SOINNDPClassifier(random_state=0).fit(*waves(9, 1003))
+    X, y = waves(6, 1003, seed=1)
+    assert model.score(X, y) == 1
+    (alignment,) = model.align(X[:1])
+    assert alignment.path[[0, -1]].tolist() == [[0, 0], [1002, 62]]
+    assert np.isin(np.diff(alignment.path, axis=0), [0, 1]).all()
+    timesteps, states = alignment.path.T
+    assert np.std(X[0, timesteps] - model.templates_[alignment.template].mean[states, 0]) < 0.3
+
+
+def test_patterns_see_a_texture_that_coarse_states_average_away():
+    y = np.arange(80) % 2
+    noise = np.random.default_rng(0).normal(size=(80, 1001))
+    X = noise[:, 1:] + 0.3 * (2 * y[:, None] - 1) * noise[:, :-1]
+    assert SOINNDPClassifier(random_state=0).fit(X[:40], y[:40]).score(X[40:], y[40:]) > 0.95
+
+
+def test_confidence_matches_accuracy_on_hard_problems(waves):
+    gaps = []
+    for seed, noise in enumerate([1, 1.5, 2, 3]):
+        X, y = waves(390, seed=seed)
+        X += np.random.default_rng(seed + 9).normal(0, noise, X.shape)
+        model = SOINNDPClassifier(random_state=0).fit(X[:90], y[:90])
+        gaps.append(model.predict_proba(X[90:]).max(axis=1).mean() - model.score(X[90:], y[90:]))
+    assert abs(np.mean(gaps)) < 0.05
+
+
+@pytest.mark.parametrize("start", ["fit", "partial_fit"])
+def test_a_stream_adds_classes_and_keeps_a_bounded_sample(waves, start):
+    X, y = waves(90)
+    order = np.argsort(-y, kind="stable")
+    X, labels = X[order], np.array(["a", "bb", "c"])[y[order]]
+    model = getattr(SOINNDPClassifier(max_kept=8, random_state=0), start)(X[:1], labels[:1])
+    for batch in np.array_split(np.arange(1, 90), 9):
+        model.partial_fit(X[batch], labels[batch])
+    unseen, truth = waves(seed=1)
+    assert_array_equal(model.predict(unseen), model.classes_[truth])
+    assert [template.n_series for template in model.templates_][-1] <= 8
+    assert all(labels[t.medoid] == model.classes_[t.class_index] for t in model.templates_)
+    with pytest.raises(ValueError, match="string and number"):
+        model.partial_fit(unseen, truth)
+
+
+def test_a_model_that_kept_no_series_refuses_to_forget(waves):
+    X, y = waves(6)
+    model = SOINNDPClassifier(max_kept=0).fit(X, y)
+    assert X[0].tobytes() not in pickle.dumps(model)
+    with pytest.raises(ValueError, match="fit it again"):
+        model.partial_fit(X, y)

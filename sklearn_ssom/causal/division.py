@@ -26,16 +26,12 @@ CROSSING = 0.85
 CROSSING_OFFSET = 0.2
 
 
-def divide(fitter: RegimeFitter, weights: np.ndarray, max_regimes: int) -> np.ndarray:
-    """Divide regimes, given as (n_regimes, n_samples) weights, until each holds one relation."""
-    waiting, settled = list(weights), list[np.ndarray]()
-    while waiting and len(waiting) + len(settled) < max_regimes:
-        whole = waiting.pop(0)
+def divide(fitter: RegimeFitter, weights: np.ndarray) -> np.ndarray | None:
+    """Weights, as (n_regimes, n_samples), with one regime divided in two, if any can be."""
+    for index, whole in enumerate(weights):
         if parts := next(_divisions(fitter, whole), None):
-            waiting += parts
-        else:
-            settled.append(whole)
-    return np.array(settled + waiting)
+            return np.vstack([weights[:index], *parts, weights[index + 1 :]])
+    return None
 
 
 def _divisions(fitter: RegimeFitter, weights: np.ndarray) -> Iterator[list[np.ndarray]]:

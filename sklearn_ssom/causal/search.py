@@ -25,11 +25,6 @@ MAX_OVERLAP = 0.2
 MIN_CONTRAST = 0.4
 
 N_SPLIT_PAIRS = 4
-N_FINALISTS = 2
-TRIAL_ROUNDS = 4
-# A round costs a table for each pair, so a regime with more than this gets shorter trials.
-MANY_PAIRS = 16
-SHORT_TRIAL_ROUNDS = 1
 # Times that the search may set linked features aside, and start again on the others.
 N_RESTARTS = 3
 FULL_ROUNDS = 25
@@ -68,8 +63,6 @@ def find_regimes(
                 own._replace(pairs=own.pairs + shared.pairs, factors=own.factors + shared.factors)
                 for own in rest
             ]
-    if len(weights := divide(fitter, best.weights, max_regimes)) > len(best.regimes):
-        best = _refine(fitter, weights, 1)
     if n_samples > len(rows):
         best = _refit(RegimeFitter(codes, alpha), best.regimes)
     return best.regimes
@@ -93,24 +86,34 @@ def _crowding_features(regime: Regime) -> np.ndarray:
 
 
 def _grow(fitter: RegimeFitter, mixture: Mixture) -> Mixture | None:
-    """The best mixture with one more regime, if it earns its price."""
+    """One more regime: one with a new mask, or else across a gap, or else with new correlations.
+
+    Slices of one relation always fit a little better than the whole, and tell nothing new.
+    """
     price = max(REGIME_PRICE * fitter.price, REGIME_GAIN_PER_ROW * fitter.codes.shape[1])
-    best, needed = None, mixture.score + price
-    for trial in sorted(_trials(fitter, mixture), key=lambda trial: -trial.score)[:N_FINALISTS]:
-        larger = _refine(fitter, trial.weights, FULL_ROUNDS)
-        if larger.score > needed and not _has_slice(fitter.codes, larger):
-            best, needed = larger, larger.score
-    return best
+    trial = max(_trials(fitter, mixture), key=lambda trial: trial.score, default=None)
+    larger = trial and _refine(fitter, trial.weights, FULL_ROUNDS)
+    if larger and larger.score <= mixture.score + price:
+        larger = None
+    if larger and len(_repeats(larger)) <= len(_repeats(mixture)):
+        return larger
+    if (weights := divide(fitter, mixture.weights)) is not None:
+        return _refine(fitter, weights, 1)
+    if larger and _count_slices(fitter.codes, larger) <= _count_slices(fitter.codes, mixture):
+        return larger
+    return None
 
 
-def _has_slice(codes: np.ndarray, mixture: Mixture) -> bool:
-    """Slices of one relation always fit a little better than the whole, and tell nothing new."""
-    return any(
-        _repeats_mask(part, whole) and not _differ(codes[sorted(whole.mask)], one, other)
-        for (part, one), (whole, other) in itertools.permutations(
-            zip(mixture.regimes, mixture.weights, strict=True), 2
-        )
+def _count_slices(codes: np.ndarray, mixture: Mixture) -> int:
+    return sum(
+        not _differ(codes[sorted(mixture.regimes[whole].mask)], *mixture.weights[[part, whole]])
+        for part, whole in _repeats(mixture)
     )
+
+
+def _repeats(mixture: Mixture) -> list[tuple[int, int]]:
+    pairs = itertools.permutations(enumerate(mixture.regimes), 2)
+    return [(i, j) for (i, part), (j, whole) in pairs if _repeats_mask(part, whole)]
 
 
 def _differ(codes: np.ndarray, one: np.ndarray, other: np.ndarray) -> bool:
@@ -132,23 +135,18 @@ def _repeats_mask(part: Regime, whole: Regime) -> bool:
 
 
 def _trials(fitter: RegimeFitter, mixture: Mixture) -> Iterator[Mixture]:
-    """Each split of each regime after a few rounds, with the other regimes held still."""
+    """Each split of each regime after one round, with the other regimes held still."""
     for index, (regime, weights) in enumerate(zip(mixture.regimes, mixture.weights, strict=True)):
         held = {other: still for other, still in enumerate(mixture.regimes) if other != index}
         pairs = _split_pairs(regime)
-        n_rounds = SHORT_TRIAL_ROUNDS if len(regime.pairs) > MANY_PAIRS else TRIAL_ROUNDS
-        low = {
-            feature: fitter.codes[feature] <= np.average(fitter.codes[feature], weights=weights)
-            for pair in pairs
-            for feature in pair.features
-        }
+        features = dict.fromkeys(feature for pair in pairs for feature in pair.features)
         on_ridge = (pair.left_out > 0 for pair in pairs)
-        in_step = (low[pair.features[0]] == low[pair.features[1]] for pair in pairs)
-        for side in itertools.chain(on_ridge, low.values(), in_step):
+        low = (bins <= np.average(bins, weights=weights) for bins in fitter.codes[list(features)])
+        for side in itertools.chain(on_ridge, low):
             part = weights * np.where(side, 0.9, 0.1).astype(np.float32)
             start = np.vstack([mixture.weights, weights - part])
             start[index] = part
-            yield _refine(fitter, start, n_rounds, held=held)
+            yield _refine(fitter, start, 1, held=held)
 
 
 def _refit(fitter: RegimeFitter, regimes: list[Regime]) -> Mixture:

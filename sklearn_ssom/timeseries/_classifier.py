@@ -117,6 +117,15 @@ class SeriesClassifier(
         scores = self._class_scores(self._read(X))
         return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
 
+    def score_samples(self, X: Any) -> np.ndarray:
+        """The score of the best class, which is low for a series of no known class.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
+        return self._class_scores(self._read(X)).max(axis=1)
+
     @property
     def _n_features_out(self) -> int:
         return len(self.classes_)

@@ -169,15 +169,6 @@ class FuzzyEnvelopeClassifier(SeriesClassifier):
         """
         return -self._class_scores(self._read(X))
 
-    def score_samples(self, X: Any) -> np.ndarray:
-        """Minus the fuzzy distance to the nearest class: low for a series of no known class.
-
-        Returns
-        -------
-        ndarray of shape (n_samples,)
-        """
-        return self._class_scores(self._read(X)).max(axis=1)
-
     def resample(self, X: Any) -> np.ndarray:
         """The series as the envelopes see them: gaps filled, and at the envelopes' length.
 

@@ -303,15 +303,6 @@ class SOINNDPClassifier(SeriesClassifier):
         """
         return self._class_scores(self._read(X))
 
-    def score_samples(self, X: Any) -> np.ndarray:
-        """The log density per step under the best template: low for a series of no known class.
-
-        Returns
-        -------
-        ndarray of shape (n_samples,)
-        """
-        return -self._template_costs(self._read(X))[:, :, -1].min(axis=1)
-
     def align(self, X: Any, y: Any = None) -> list[Alignment]:
         """Align each series to the best template of its class.
 

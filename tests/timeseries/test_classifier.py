@@ -194,4 +194,6 @@ def test_the_tall_pulses_of_a_small_class_are_not_wild(model):
 def test_a_series_of_no_known_class_scores_low(model, waves):
     (X, y), (unseen, truth) = waves(), waves(seed=1)
     scores = model.fit(X[y != 1], y[y != 1]).score_samples(unseen)
-    assert scores[truth == 1].max() < scores[truth != 1].min()
+    noise = np.random.default_rng(0).normal(size=X.shape)
+    strangers = [scores[truth == 1], *map(model.score_samples, (noise, 100 * noise, 0 * noise))]
+    assert np.hstack(strangers).max() < scores[truth != 1].min()

@@ -14,10 +14,8 @@ from .regime import MIN_WEIGHT, Regime, RegimeFitter
 
 # The search sees at most this many rows. All rows then refit what it found.
 SEARCH_ROWS = 3000
-# A regime must gain the price of this many factors, and this much for each row: smoothing leaves
-# a misfit that grows with the rows, and would pass for structure.
+# A regime must gain the price of this many factors.
 REGIME_PRICE = 5
-REGIME_GAIN_PER_ROW = 0.025
 # The gain per sample of a feature that a regime confines to well under half of its ranks.
 PINNED_GAIN = 0.75
 # Regimes with one mask may share this much of their rows, and some correlation must differ by this.
@@ -90,10 +88,9 @@ def _grow(fitter: RegimeFitter, mixture: Mixture) -> Mixture | None:
 
     Slices of one relation always fit a little better than the whole, and tell nothing new.
     """
-    price = max(REGIME_PRICE * fitter.price, REGIME_GAIN_PER_ROW * fitter.codes.shape[1])
     trial = max(_trials(fitter, mixture), key=lambda trial: trial.score, default=None)
     larger = trial and _refine(fitter, trial.weights, FULL_ROUNDS)
-    if larger and larger.score <= mixture.score + price:
+    if larger and larger.score <= mixture.score + REGIME_PRICE * fitter.price:
         larger = None
     if larger and len(_repeats(larger)) <= len(_repeats(mixture)):
         return larger

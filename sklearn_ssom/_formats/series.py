@@ -11,6 +11,7 @@ def _soinn_dp(state: dict[str, Any]) -> None:
     if "templates_" in state:
         state.update(
             stride_=1,
+            value_range_=np.outer([-np.inf, np.inf], np.ones(state["n_channels_"])),
             _sharpness_=1.0,
             _patterns_=None,
             _pattern_coef_=np.empty((len(state["classes_"]), 0)),

@@ -44,6 +44,18 @@ def running_medians(series: PackedSeries) -> np.ndarray:
     return series.frames.clip(np.minimum(before, after), np.maximum(before, after))
 
 
+def without_strays(series: PackedSeries, low: np.ndarray, high: np.ndarray) -> PackedSeries:
+    """Replace each value outside its channel's range by the median of the five nearest in time."""
+    rows, channels = np.nonzero((series.frames < low) | (series.frames > high))
+    owners = np.searchsorted(series.starts, rows, "right") - 1
+    first = series.starts[owners]
+    last = first + series.lengths[owners] - 1
+    windows = (rows.clip(first + 2, last - 2) + np.arange(-2, 3)[:, None]).clip(first, last)
+    frames = series.frames.copy()
+    frames[rows, channels] = np.sort(frames[windows, channels], axis=0)[2]
+    return PackedSeries(frames, series.lengths)
+
+
 def _shifted(series: PackedSeries, shifts: list[int | np.ndarray]) -> list[np.ndarray]:
     """For each shift, the frame that far from each frame, stopping at the ends of its series."""
     rows = np.arange(len(series.frames))

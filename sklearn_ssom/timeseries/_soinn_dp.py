@@ -18,7 +18,7 @@ from .._parameters import AUTO, BOOLEAN, NONE, POSITIVE, Rule, integer, number, 
 from .._work import progress, require_memory, run_tasks, weighted_chunks
 from ._calibration import folds, sharpness_for
 from ._classifier import SeriesClassifier, channel_spreads
-from ._features import coarsened, refined_path, running_medians, with_context
+from ._features import coarsened, refined_path, running_medians, with_context, without_strays
 from ._groups import Group, find_groups
 from ._memory import Memory, joined, thinned
 from ._patterns import N_SHARES, draw_patterns, pattern_shares
@@ -82,7 +82,7 @@ class SOINNDPClassifier(SeriesClassifier):
         it. It limits the harm of outliers.
     despike : bool, default=True
         Whether a one-frame peak far taller than any in training is replaced by its nearer
-        neighbour's value.
+        neighbour's value, and a value outside ``value_range_`` by the median of five.
     correction : float, default=0.35
         The weight, for each feature, of a ridge classifier on the costs of each eighth of
         every template. With zero, a class's score is that of its best template alone, and
@@ -119,6 +119,8 @@ class SOINNDPClassifier(SeriesClassifier):
         The least and greatest training length. Outside it, the steps scale with a series' length.
     spike_heights_ : ndarray of shape (n_channels,)
         The height above which ``despike`` removes a peak.
+    value_range_ : ndarray of shape (2, n_channels)
+        The range of the training values, widened by a standard deviation on each side.
     offset_, scale_, whitener_ : ndarray
         The channels' means, the features' deviations, and the matrix that then whitens them.
     classes_ : ndarray of shape (n_classes,)
@@ -354,7 +356,9 @@ class SOINNDPClassifier(SeriesClassifier):
             "use fewer channels, context=(), or a smaller max_templates",
         )
         tallest = np.abs(series.frames - running_medians(series)).max(axis=0)
-        self.spike_heights_ = tallest + SPIKE_MARGIN * channel_spreads(series.frames)
+        spread = channel_spreads(series.frames)
+        self.spike_heights_ = tallest + SPIKE_MARGIN * spread
+        self.value_range_ = np.array([series.frames.min(0) - spread, series.frames.max(0) + spread])
         self.offset_ = series.frames.mean(axis=0)
         spreads = channel_spreads(self._raw_features(series).frames)
         self.scale_ = np.where(spreads > 0, spreads, 1.0)
@@ -374,6 +378,7 @@ class SOINNDPClassifier(SeriesClassifier):
     def _despiked(self, series: PackedSeries) -> PackedSeries:
         if not self.despike:
             return series
+        series = without_strays(series, *self.value_range_)
         medians = running_medians(series)
         is_spike = np.abs(series.frames - medians) > self.spike_heights_
         return PackedSeries(np.where(is_spike, medians, series.frames), series.lengths)

@@ -194,3 +194,9 @@ def test_a_model_that_kept_no_series_refuses_to_forget(waves):
     assert X[0].tobytes() not in pickle.dumps(model)
     with pytest.raises(ValueError, match="fit it again"):
         model.partial_fit(X, y)
+
+
+def test_spikes_in_pairs_and_at_the_ends_barely_move_the_scores(waves):
+    model, (X, _) = SOINNDPClassifier(random_state=0).fit(*waves(length=100)), waves(6, 100, 1)
+    spiked = X + 50 * np.isin(range(100), [0, 40, 41, 99])
+    assert_allclose(model.transform(spiked), model.transform(X), rtol=0.1, atol=1.5)

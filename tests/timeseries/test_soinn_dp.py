@@ -199,4 +199,5 @@ def test_a_model_that_kept_no_series_refuses_to_forget(waves):
 def test_spikes_in_pairs_and_at_the_ends_barely_move_the_scores(waves):
     model, (X, _) = SOINNDPClassifier(random_state=0).fit(*waves(length=100)), waves(6, 100, 1)
     spiked = X + 50 * np.isin(range(100), [0, 40, 41, 99])
-    assert_allclose(model.transform(spiked), model.transform(X), rtol=0.1, atol=1.5)
+    clean = model.transform(X)
+    assert_allclose(model.transform(spiked), clean, atol=0.1 * np.ptp(clean, axis=1).mean())

@@ -1,6 +1,7 @@
 """Keeps a fit's chunks on Dask workers. joblib alone would send them again in every epoch."""
 
 import concurrent.futures
+import contextlib
 import operator
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -8,6 +9,12 @@ from typing import Any
 
 N_ATTEMPTS = 3
 SECONDS_BETWEEN_CHECKS = 2
+# Scattering to a worker that has just left raises KeyError.
+NETWORK_ERRORS = (concurrent.futures.CancelledError, KeyError, OSError)
+
+
+class LostWork(Exception):
+    """The cluster lost a task or its data. An error that a task raises itself is not one."""
 
 
 class Scattered:
@@ -19,26 +26,24 @@ class Scattered:
 
     def map(self, task: Callable[..., Any], extras: Sequence[tuple[Any, ...]]) -> Iterator[Any]:
         """Yield ``task(chunk, *extra)`` in order, for as many chunks as there are extras."""
-        from distributed import KilledWorker
-
         n_done = n_failures = 0
         while n_done < len(extras):
             self.backend.effective_n_jobs(-1)  # waits for a worker, or says that there is none
             if not (workers := self.client.nthreads()):
                 continue
             try:
-                futures = self._submit(task, extras, n_done, workers)
+                with _sending():
+                    futures = self._submit(task, extras, n_done, workers)
                 while futures:
                     yield self._result(futures.popleft(), workers)
                     n_done, n_failures = n_done + 1, 0
-            # Scattering to a worker that has just left raises KeyError.
-            except (concurrent.futures.CancelledError, KilledWorker, KeyError, OSError) as error:
+            except LostWork as error:
                 n_failures += 1
                 if n_failures == N_ATTEMPTS:
                     raise RuntimeError(
                         f"A Dask task or its data was lost {N_ATTEMPTS} times in a row, so the "
                         "estimator is unchanged. The workers may be running out of memory."
-                    ) from error
+                    ) from error.__cause__
 
     def _submit(
         self,
@@ -65,12 +70,27 @@ class Scattered:
 
     def _result(self, future: Any, workers: dict[str, int]) -> Any:
         """Wait for as long as no worker leaves, since a task can wait for ever on lost data."""
+        from distributed import KilledWorker
+
         while True:
-            with self.backend.retrieval_context():  # inside a worker, this frees its thread
+            # Inside a worker this frees its thread, and takes it back only if nothing is raised.
+            with self.backend.retrieval_context():
                 try:
                     return future.result(timeout=SECONDS_BETWEEN_CHECKS)
-                except TimeoutError:
-                    if future.done() and future.status != "finished":
-                        raise
-                    if workers.keys() - self.client.nthreads().keys():
-                        raise
+                except BaseException as caught:
+                    error = caught
+            if future.status == "error" and not isinstance(future.exception(), KilledWorker):
+                future.result()  # raises the task's own error
+            if not isinstance(error, (*NETWORK_ERRORS, KilledWorker)):
+                raise error
+            is_slow = isinstance(error, TimeoutError) and future.status in {"pending", "finished"}
+            if not is_slow or workers.keys() - self.client.nthreads().keys():
+                raise LostWork from error
+
+
+@contextlib.contextmanager
+def _sending() -> Iterator[None]:
+    try:
+        yield
+    except NETWORK_ERRORS as error:
+        raise LostWork from error

@@ -3,16 +3,16 @@
 import contextlib
 import functools
 import itertools
-import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
-from joblib import Parallel, cpu_count, delayed, effective_n_jobs, parallel_config
+from joblib import Parallel, cpu_count, delayed, parallel_config
 from joblib.parallel import get_active_backend
-from threadpoolctl import ThreadpoolController
 
+from ._blas import one_blas_thread, process_limit
 from ._dask import Scattered
+from ._free_memory import free_memory
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -31,6 +31,13 @@ def weighted_chunks(costs: np.ndarray, budget: float) -> list[slice]:
     cuts = np.searchsorted(totals, np.arange(1, n_chunks) * (totals[-1] / n_chunks), side="right")
     bounds = np.unique([0, *cuts, len(costs)]).tolist()
     return list(itertools.starmap(slice, itertools.pairwise(bounds)))
+
+
+def count_jobs(n_jobs: int | None) -> int:
+    """How many tasks run at once. joblib's own count is for processes, and is one in a daemon."""
+    if n_jobs is None:
+        n_jobs = get_active_backend()[1]
+    return 1 if n_jobs == 1 else get_active_backend(prefer="threads")[0].effective_n_jobs(n_jobs)
 
 
 def run_tasks(
@@ -53,12 +60,12 @@ def _run(
     calls = ((items[index], *extra) for index, extra in enumerate(extras))
     if len(extras) > 1:
         task = functools.partial(_reproducibly, task)
-    if len(extras) < 2 or effective_n_jobs(n_jobs) == 1:
+    if len(extras) < 2 or (n_jobs := count_jobs(n_jobs)) == 1:
         yield from itertools.starmap(task, calls)
         return
     streams = get_active_backend(prefer="threads")[0].supports_return_generator
     parallel = Parallel(n_jobs, prefer="threads", return_as="generator" if streams else "list")
-    with one_blas_thread:
+    with process_limit:  # spares each task setting and lifting it
         yield from parallel(delayed(task)(*arguments) for arguments in calls)
 
 
@@ -111,7 +118,7 @@ class Resident:
 @contextlib.contextmanager
 def on_threads(n_jobs: int | None) -> Iterator[None]:
     """Keep work on this machine's threads, whatever the backend: sending it would cost more."""
-    n_threads = effective_n_jobs(n_jobs)
+    n_threads = count_jobs(n_jobs)
     n_threads = min(n_threads, cpu_count()) if n_threads > 1 else 1
     with parallel_config(backend="threading", n_jobs=n_threads):
         yield
@@ -139,33 +146,6 @@ def join_rows(parts: Iterable[np.ndarray], n_rows: int) -> np.ndarray:
     return whole
 
 
-_thread_pools = functools.cache(ThreadpoolController)
-
-
-class _OneBlasThread:
-    """Holds BLAS to one thread. The limit is process-wide, so the last user to leave lifts it."""
-
-    def __init__(self) -> None:
-        self._lock = threading.RLock()
-        self._limit = contextlib.ExitStack()
-        self._n_users = 0
-
-    def __enter__(self) -> None:
-        with self._lock:
-            if self._n_users == 0:
-                self._limit.enter_context(_thread_pools().limit(limits=1, user_api="blas"))
-            self._n_users += 1
-
-    def __exit__(self, *error: object) -> None:
-        with self._lock:
-            self._n_users -= 1
-            if self._n_users == 0:
-                self._limit.close()
-
-
-one_blas_thread = _OneBlasThread()
-
-
 def progress(steps: Iterable[Item], description: str, verbose: Any) -> Iterable[Item]:
     """Show a progress bar over the steps when ``verbose`` is set."""
     if not verbose:
@@ -176,12 +156,10 @@ def progress(steps: Iterable[Item], description: str, verbose: Any) -> Iterable[
 
 
 def require_memory(n_bytes: float, subject: str, cure: str) -> None:
-    """Refuse work that needs more memory than the machine has free."""
+    """Refuse work that needs more memory than the machine, or the container, has free."""
     if n_bytes < 2**28:
         return
-    import psutil
-
-    available = psutil.virtual_memory().available
+    available = free_memory()
     if n_bytes > available:
         raise ValueError(
             f"{subject} needs about {n_bytes / 1e9:,.1f} GB of memory, and "

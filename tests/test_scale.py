@@ -1,6 +1,7 @@
 """The same result on any number of workers, from any stream, and after any fault."""
 
 import _thread
+import contextlib
 import os
 import signal
 import threading
@@ -106,6 +107,39 @@ def test_a_search_on_the_cluster_nests(client):
     with joblib.parallel_config(backend="dask"):
         scores = search.set_params(n_jobs=2).fit(SEQUENCES).cv_results_["mean_test_score"]
     np.testing.assert_array_equal(scores, serial)
+
+
+@pytest.mark.parametrize("kind", [KeyError, OSError, TimeoutError])
+def test_a_tasks_own_error_comes_back_as_it_is(kind, client):
+    def fail(chunk):
+        raise kind("the task's own")
+
+    with joblib.parallel_config(backend="dask"), pytest.raises(kind, match="the task's own"):
+        list(_work.Resident([1, 2], None).map(fail))
+
+
+def test_a_worker_takes_its_thread_back_after_lost_work(client, monkeypatch):
+    """joblib's context rejoins the worker's pool only if no exception passes through it."""
+    events, submit = [], client.submit
+
+    @contextlib.contextmanager
+    def retrieval_context():
+        events.append("secede")
+        yield
+        events.append("rejoin")
+
+    def lose_the_first(*args, **options):
+        future = submit(*args, **options)
+        if "lost" not in events:
+            events.append("lost")
+            future.cancel()
+        return future
+
+    monkeypatch.setattr(client, "submit", lose_the_first)
+    with joblib.parallel_config(backend="dask") as config:
+        monkeypatch.setattr(config["backend"], "retrieval_context", retrieval_context)
+        assert list(_work.Resident([-1, -2], None).map(abs)) == [1, 2]
+    assert events.count("secede") == events.count("rejoin") >= 3
 
 
 def test_a_killed_worker_leaves_the_same_result(client, expected, monkeypatch):

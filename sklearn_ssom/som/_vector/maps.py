@@ -7,7 +7,6 @@ from collections.abc import Callable
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from joblib import effective_n_jobs
 from sklearn.preprocessing import normalize
 from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted
@@ -18,6 +17,7 @@ from ..._input.weights import read_weights, weighted_mean
 from ..._parameters import AUTO, BOOLEAN, Rule, integer, number, one_of
 from ..._work import (
     Blocks,
+    count_jobs,
     even_chunks,
     join_rows,
     one_blas_thread,
@@ -327,7 +327,7 @@ class VectorMap(BaseMap):
     def _search(self, task: Callable[[Vectors], np.ndarray], samples: Vectors) -> np.ndarray:
         blocks = Blocks(samples, task_slices(samples, self.grid_.n_nodes))
         # The search is exact, so one job may use all of BLAS's threads.
-        is_alone = len(blocks) == 1 or effective_n_jobs(self.n_jobs) == 1
+        is_alone = len(blocks) == 1 or count_jobs(self.n_jobs) == 1
         parts = map(task, blocks) if is_alone else run_tasks(task, blocks, self.n_jobs)
         return join_rows(parts, len(samples))
 

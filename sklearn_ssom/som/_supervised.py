@@ -19,12 +19,13 @@ from .._input.weights import read_weights
 from .._parameters import NONE, Rule, number
 from ._map import BaseMap
 from ._vector.maps import SphericalSOM, VectorMap
-from ._wrapper import MapWrapper
+from ._wrapper import MapWrapper, unwrapped
 
 _PARAMETERS = """Parameters
     ----------
     som : map or None, default=None
-        Any map, of vectors or of sequences. None is ``SphericalSOM()``.
+        Any map, of vectors or of sequences. None is ``SphericalSOM()``. A fitted map in a
+        :class:`~sklearn.frozen.FrozenEstimator` is used as it is.
     smoothing : float, default=0.5
         How many samples the mean around a node counts for, beside the node's own samples. It
         matters where those are few, and alone decides a node that won nothing. A sample of
@@ -38,7 +39,7 @@ class _NodePredictor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, MapWrapp
 
     _default_map = SphericalSOM
     _rules: ClassVar[dict[str, Rule]] = {
-        "som": NONE | Rule("a map", lambda value: isinstance(value, BaseMap)),
+        "som": NONE | Rule("a map", lambda value: isinstance(unwrapped(value), BaseMap)),
         "smoothing": number(0),
     }
 
@@ -65,23 +66,25 @@ class _NodePredictor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, MapWrapp
 
     def _fit_nodes(self, X: Any, targets: Any, sample_weight: Any) -> np.ndarray:
         """Fit the map, and return each node's estimate of the columns of ``targets``."""
-        som = self._new_map()
-        weighted = sample_weight is not None and has_fit_parameter(som, "sample_weight")
-        self.som_ = som.fit(X, sample_weight=sample_weight) if weighted else som.fit(X)
-        n_samples, nodes = len(som.labels_), np.arange(som.grid_.n_nodes)
+        if (som := self._frozen_map()) is not None:
+            winners = som.predict(X)
+        else:
+            som = self._new_map()
+            weighted = sample_weight is not None and has_fit_parameter(som, "sample_weight")
+            winners = (som.fit(X, sample_weight=sample_weight) if weighted else som.fit(X)).labels_
+        self.som_ = som
+        n_samples, nodes = len(winners), np.arange(som.grid_.n_nodes)
         if targets.shape[0] != n_samples:
             raise ValueError(
                 f"X has {n_samples} samples and y has {targets.shape[0]}; give one target for each."
             )
         weights = read_weights(sample_weight, n_samples)
-        if isinstance(som, VectorMap) and som.n_samples_seen_ < n_samples:
+        if isinstance(som, VectorMap):
             # A blank row says nothing about the node that it falls on.
             weights = weights * ~som._read(X).blank()
         # Weights count as copies, unless they were scaled to average less than one.
         weights = weights / min(1, weights[weights > 0].mean())
-        won = sparse.csr_array(
-            (weights, (som.labels_, np.arange(n_samples))), (len(nodes), n_samples)
-        )
+        won = sparse.csr_array((weights, (winners, np.arange(n_samples))), (len(nodes), n_samples))
         totals = won @ targets
         sums = np.column_stack(
             [totals.toarray() if sparse.issparse(totals) else totals, won.sum(axis=1)]
@@ -106,8 +109,7 @@ class _NodePredictor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, MapWrapp
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        som = self.som if isinstance(self.som, BaseMap) else self._default_map()
-        tags.transformer_tags = get_tags(som).transformer_tags
+        tags.transformer_tags = get_tags(self._given_map()).transformer_tags
         return tags
 
 

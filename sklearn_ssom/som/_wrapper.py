@@ -1,12 +1,20 @@
 """The base of the estimators that are built on a map."""
 
+import copy
 from typing import Any, ClassVar, Self
 
 from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
 from sklearn.utils import Tags, get_tags
+from sklearn.utils.validation import check_is_fitted
 
 from .._base import Estimator
 from ._map import BaseMap
+
+
+def unwrapped(som: Any) -> Any:
+    """The map inside a ``FrozenEstimator``, and anything else as it is."""
+    return som.estimator if isinstance(som, FrozenEstimator) else som
 
 
 class MapWrapper(Estimator):
@@ -23,6 +31,19 @@ class MapWrapper(Estimator):
         if params.get("som", self.som) is None and any(key.startswith("som__") for key in params):
             params["som"] = self._default_map()
         return super().set_params(**params)
+
+    def _frozen_map(self) -> Any:
+        """A copy of the fitted map if ``som`` is a ``FrozenEstimator``, and otherwise None."""
+        if not isinstance(self.som, FrozenEstimator):
+            return None
+        check_is_fitted(self.som.estimator)
+        # Fitting replaces a map's attributes, so this copy outlasts a later fit of the user's.
+        return copy.copy(self.som.estimator)
+
+    def _given_map(self) -> BaseMap:
+        """The map whose tags apply, even before the parameters have been checked."""
+        som = unwrapped(self.som)
+        return som if isinstance(som, BaseMap) else self._default_map()
 
     def _new_map(self) -> Any:
         """An unfitted map, which takes over the shared parameters that are set here."""
@@ -45,6 +66,5 @@ class MapWrapper(Estimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        som = self.som if isinstance(self.som, BaseMap) else self._default_map()
-        tags.input_tags = get_tags(som).input_tags
+        tags.input_tags = get_tags(self._given_map()).input_tags
         return tags

@@ -27,6 +27,10 @@ def independent_rows(X: np.ndarray) -> np.ndarray:
     )
     if not MIN_DISTINCT <= len(firsts) < len(X):
         return everything
+    if (n_copies := np.gcd.reduce(counts)) > 1:
+        # Chance never gives so many counts a common factor.
+        once = np.sort(np.argsort(kinds, kind="stable")[::n_copies])
+        return once[independent_rows(X[once])]
 
     shares = np.array([np.bincount(column)[column] for column in levels[firsts].T]) / len(firsts)
     # A column's majority value may follow from the others, as the zeros of a one-hot code do.

@@ -18,7 +18,17 @@ from sklearn_ssom._copies import independent_rows
 def test_a_copied_table_gives_each_row_once(draw, evenly):
     rng = np.random.default_rng(0)
     X = draw(rng).repeat(5 if evenly else rng.integers(1, 9, 300), axis=0)
-    assert_array_equal(independent_rows(X), np.sort(np.unique(X, axis=0, return_index=True)[1]))
+    distinct = np.sort(np.unique(X, axis=0, return_index=True)[1])
+    assert_array_equal(independent_rows(X), range(0, 1500, 5) if evenly else distinct)
+
+
+@pytest.mark.parametrize("n_copies", [2, 7])
+def test_copies_of_a_coarse_table_keep_its_own_repeats(n_copies):
+    X = np.random.default_rng(0).normal(size=(1000, 3)).round()
+    copied = np.tile(X, (n_copies, 1))
+    found, expected = copied[independent_rows(copied)], X[independent_rows(X)]
+    assert len(expected) > 990
+    assert sorted(found.tolist()) == sorted(expected.tolist())
 
 
 def test_one_row_copied_many_times_counts_once():

@@ -1,14 +1,20 @@
 """Compile every ``.pyx`` file in ``sklearn_ssom/_kernels``."""
 
-import platform
+import os
+import re
 import sys
+import sysconfig
 from pathlib import Path
 
 from Cython.Build import cythonize
 from setuptools import Extension, setup
 
 MSVC = sys.platform == "win32"
-X86 = platform.machine().lower() in {"x86_64", "amd64"}
+# What is built for, which on macOS need not be the machine that builds.
+TARGETS = re.findall(r"-arch\s+(\S+)", os.environ.get("ARCHFLAGS", "")) or [
+    sysconfig.get_platform().split("-")[-1]
+]
+X86 = set(TARGETS) == {"x86_64"}
 
 # A file whose name ends in an instruction set is built for it, and only on x86 with GCC or Clang.
 INSTRUCTION_SETS = {

@@ -6,6 +6,7 @@ from .causal.summary import RegimeSummary
 from .hmm._discrete import DiscreteHMM
 from .hmm._hierarchy.estimator import HHMMTopologyEstimator
 from .hmm._hierarchy.model import HierarchicalHMM
+from .saving import publish as _publish
 from .soinn import SOINN
 from .som._sequence.clusterer import SequenceClusterer
 from .som._sequence.frequency_map import FrequencyHMMSphericalSOM
@@ -39,6 +40,4 @@ __all__ = [
     "SphericalSOM",
 ]
 
-# Saved models name their classes by these paths, so the private modules are free to move.
-for _name in __all__:
-    globals()[_name].__module__ = __name__
+_publish(__name__)

@@ -5,6 +5,7 @@
 
 import io
 import pickle
+import re
 from pathlib import Path
 
 import joblib
@@ -46,6 +47,7 @@ def test_every_estimator_has_a_committed_model_that_names_only_public_classes(na
 
     Recorder(io.BytesIO(pickle.dumps(fitted(name)))).load()
     assert [module for module in modules if module[:7] == "sklearn" and "._" in module] == []
+    assert not re.search(rb"sklearn_ssom\.(\w+\.)*_", pickle.dumps(fitted(name)))
     assert list(FOLDER.glob(f"*/{name}.joblib"))
 
 

@@ -1,5 +1,6 @@
 """From prices, genomes and logs to symbol sequences, and from sequences to vectors."""
 
+from ..saving import publish as _publish
 from ._frequencies import FrequencyVectorizer
 from ._symbolizers import QuantileSymbolizer, TrendSymbolizer
 from ._windows import WindowSetTransformer, cut_series
@@ -12,5 +13,4 @@ __all__ = [
     "cut_series",
 ]
 
-for _name in __all__:
-    globals()[_name].__module__ = __name__
+_publish(__name__)

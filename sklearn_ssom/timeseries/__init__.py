@@ -1,5 +1,6 @@
 """Classifiers of numeric series, and the alignment of one series to another."""
 
+from ..saving import publish as _publish
 from ._fuzzy import FuzzyEnvelopeClassifier
 from ._soinn_dp import SOINNDPClassifier
 from ._template import Template
@@ -7,5 +8,4 @@ from .alignment import Alignment, align
 
 __all__ = ["Alignment", "FuzzyEnvelopeClassifier", "SOINNDPClassifier", "Template", "align"]
 
-# Saved models name the class by this path.
-Template.__module__ = __name__
+_publish(__name__)

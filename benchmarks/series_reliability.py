@@ -33,6 +33,11 @@ def figures(model, problem):
         for rows in np.array_split(np.argsort(labels, kind="stable"), N_BATCHES):
             stream.partial_fit(*training(problem, rows))
         found[f"accuracy after {N_BATCHES} batches, sorted by class"] = stream.score(*test)
+        is_new = labels == np.unique(labels)[-1]
+        for name, later in ("half", np.arange(len(labels)) % 2 == 1), ("a new class", is_new):
+            stream.fit(*training(problem, np.flatnonzero(~later)))
+            stream.partial_fit(*training(problem, np.flatnonzero(later)))
+            found[f"accuracy after fit, then partial_fit on {name}"] = stream.score(*test)
     unknown = problem.test_labels[0]
     scores = model.fit(*training(problem, np.flatnonzero(labels != unknown))).score_samples(test[0])
     found["ROC area for a class left out of training"] = roc_auc_score(test[1] != unknown, scores)

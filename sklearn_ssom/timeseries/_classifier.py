@@ -16,6 +16,8 @@ from .._work import one_blas_thread
 from ._wild import without_wild_values
 
 TINY_SPREAD = 2.0**-500  # below this, squares underflow
+# A channel is too still below this share of the least spread that it had in a training series.
+STILL_SHARE = 0.5
 
 
 class SeriesClassifier(
@@ -28,6 +30,10 @@ class SeriesClassifier(
 
     @abstractmethod
     def _class_scores(self, series: PackedSeries) -> np.ndarray: ...
+
+    @abstractmethod
+    def _mismatch_cost(self) -> float:
+        """How far the score of a series that matches nowhere lies below a good one."""
 
     @abstractmethod
     def _fit(self, series: PackedSeries, classes: np.ndarray) -> None:
@@ -79,6 +85,7 @@ class SeriesClassifier(
     def _learn(self, series: PackedSeries, y: np.ndarray) -> None:
         self.classes_, classes = np.unique(y, return_inverse=True)
         self.n_channels_ = series.frames.shape[1]
+        self._least_spreads_ = series_spreads(series).min(axis=0)
         with one_blas_thread:
             self._fit(without_wild_values(series, classes), classes)
 
@@ -120,11 +127,18 @@ class SeriesClassifier(
     def score_samples(self, X: Any) -> np.ndarray:
         """The score of the best class, which is low for a series of no known class.
 
+        A flat line is near every class, so a series that moves far less than any in training
+        is marked down.
+
         Returns
         -------
         ndarray of shape (n_samples,)
         """
-        return self._class_scores(self._read(X)).max(axis=1)
+        series = self._read(X)
+        spreads, needed = series_spreads(series), STILL_SHARE * self._least_spreads_
+        liveliness = np.divide(spreads, needed, out=np.ones_like(spreads), where=spreads < needed)
+        stillness = 1 - liveliness.mean(axis=1)
+        return self._class_scores(series).max(axis=1) - stillness * self._mismatch_cost()
 
     @property
     def _n_features_out(self) -> int:
@@ -135,6 +149,14 @@ class SeriesClassifier(
         tags.input_tags.allow_nan = True
         tags.input_tags.three_d_array = True
         return tags
+
+
+def series_spreads(series: PackedSeries) -> np.ndarray:
+    """The mean absolute deviation within each series, as (n_series, n_channels)."""
+    lengths = series.lengths[:, None]
+    means = np.add.reduceat(series.frames, series.starts) / lengths
+    deviations = np.abs(series.frames - np.repeat(means, series.lengths, axis=0))
+    return np.add.reduceat(deviations, series.starts) / lengths
 
 
 def channel_spreads(frames: np.ndarray) -> np.ndarray:

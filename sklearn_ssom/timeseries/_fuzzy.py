@@ -250,6 +250,9 @@ class FuzzyEnvelopeClassifier(SeriesClassifier):
         by_class = np.split(self._envelope_distances(series), firsts[1:], axis=1)
         return firsts + np.column_stack([distances.argmin(axis=1) for distances in by_class])
 
+    def _mismatch_cost(self) -> float:
+        return 1.0
+
     def _class_scores(self, series: PackedSeries) -> np.ndarray:
         distances = self._envelope_distances(series)
         # Rounding lets sums that differ only in their order tie, as their probabilities do.

@@ -15,14 +15,15 @@ from .._base import atomic, make_generator
 from .._input.series import CHANNEL_AXIS, PackedSeries
 from .._kernels import networks
 from .._parameters import AUTO, BOOLEAN, NONE, POSITIVE, Rule, integer, number, one_of
-from .._work import progress, require_memory, run_tasks, weighted_chunks
+from .._work import one_blas_thread, progress, require_memory, run_tasks, weighted_chunks
 from ._calibration import folds, sharpness_for
-from ._classifier import SeriesClassifier, channel_spreads
+from ._classifier import SeriesClassifier, channel_spreads, series_spreads
 from ._features import coarsened, refined_path, running_medians, with_context, without_strays
 from ._groups import Group, find_groups
 from ._memory import Memory, joined, thinned
 from ._patterns import N_SHARES, draw_patterns, pattern_shares
 from ._template import N_STAGES, Matcher, StateNetworks, Template, factorise
+from ._wild import without_wild_values
 from .alignment import BAND, Alignment, check_lengths
 
 PRIOR_SERIES = 10  # the shared covariance counts as this many series
@@ -33,6 +34,7 @@ MIN_CLUSTER_WIDTH = 0.7
 MAX_STANDARD_SCORE = 1e6  # keeps costs finite in single precision
 RIDGE_PENALTIES = np.geomspace(80, 8000, 5)  # high, since templates flatter their own members
 PATTERN_PENALTY = 0.1 * N_SHARES
+MISMATCH_COST = 8.0  # for each feature, as the default max_cost
 MIN_SHARE_SPREAD = 1e-3
 MIN_PARALLEL_FRAMES = 10_000
 WORK_PER_TASK = 2e8  # frames times states times features
@@ -93,8 +95,8 @@ class SOINNDPClassifier(SeriesClassifier):
     global_density : {"frames", "nodes"}, default="frames"
         Whether a state's Gaussian is fitted to its frames or, as published, to its SOINN nodes.
     max_kept : int, default=100
-        The most training series of each class that the model keeps, for ``partial_fit`` to learn
-        from again. With 0 it holds no training series, and cannot be extended.
+        The most series of each class that ``partial_fit`` keeps in the model, to learn from
+        again. ``fit`` keeps none.
     channel_axis : {1, 2, -2, -1} or None, default=None
         The axis of ``X`` that holds the channels, counting the samples as axis 0, in a list too.
         None means the last, and refuses training data with more channels than timesteps.
@@ -111,6 +113,7 @@ class SOINNDPClassifier(SeriesClassifier):
         The templates, sorted by class. The first of each class describes all its series.
     coef_, intercept_ : ndarray of shape (n_classes, 8 * n_templates) and (n_classes,)
         The correction, a linear function of those costs less their means over the templates.
+        ``partial_fit`` after ``fit`` leaves it as it was, for the earlier classes and templates.
     stride_ : int
         The number of timesteps that are averaged into one frame.
     context_steps_ : ndarray
@@ -148,6 +151,12 @@ class SOINNDPClassifier(SeriesClassifier):
     """
 
     templates_: list[Template]
+    spike_heights_: np.ndarray
+    value_range_: np.ndarray
+    _memory_: Memory | None
+    _n_seen_: int
+    # After fit and then partial_fit: the model of each, in the features that fit chose.
+    _parts_: list["SOINNDPClassifier"]
     _rules: ClassVar[dict[str, Rule]] = {
         "alpha": number(0, 1),
         "segment_length": AUTO | integer(1),
@@ -168,7 +177,7 @@ class SOINNDPClassifier(SeriesClassifier):
         "correction": number(0, 1e6),
         "pattern_weight": number(0, 1e6),
         "global_density": one_of("frames", "nodes"),
-        "max_kept": integer(0),
+        "max_kept": integer(1),
         "channel_axis": CHANNEL_AXIS,
     }
 
@@ -223,8 +232,8 @@ class SOINNDPClassifier(SeriesClassifier):
     def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
         """Learn from more series, of known classes or new ones.
 
-        The model is built again from them and the series that it kept, so a call costs the same
-        however long the stream has been.
+        The model keeps up to ``max_kept`` of these series for each class, and learns from them
+        again with every batch. What ``fit`` learnt stays as it is, beside them.
 
         Parameters
         ----------
@@ -239,29 +248,57 @@ class SOINNDPClassifier(SeriesClassifier):
         -------
         self
         """
-        if not hasattr(self, "templates_"):
-            self._learn(*self._read_labelled(X, y))
-            return self
-        if not len(self._memory_[1]):
-            raise ValueError(
-                "This model kept no training series, because max_kept was 0 or release 0.1 saved "
-                "it, so partial_fit would forget its classes; fit it again on all series."
-            )
-        series, y = self._read_labelled(X, y, self.n_channels_)
-        unique_labels(self.classes_, y)  # refuses a mix of strings and numbers
-        places = self._n_seen_ + np.arange(len(y))
-        self._rehearse(joined(self._memory_, (series.frames, series.lengths, y, places)))
+        is_fitted = hasattr(self, "templates_")
+        series, y = self._read_labelled(X, y, self.n_channels_ if is_fitted else None)
+        places = np.arange(len(y)) + (self._n_seen_ if is_fitted else 0)
+        memory = series.frames, series.lengths, y, places
+        if is_fitted:
+            unique_labels(self.classes_, y)  # refuses a mix of strings and numbers
+            if self._memory_ is None:
+                self._parts_ = [copy.copy(self)]
+            else:
+                memory = joined(self._memory_, memory)
+        frames, lengths, y, places = memory
+        if is_fitted and self._parts_:
+            self._extend(self._parts_[0], PackedSeries(frames, lengths), y, places)
+        else:
+            self._learn(PackedSeries(frames, lengths), y)
+            self._renumber_medoids(places)
+        self._memory_ = thinned(memory, self.max_kept)
+        self._n_seen_ = int(places[-1]) + 1
         return self
 
     def _learn(self, series: PackedSeries, y: np.ndarray) -> None:
-        self._rehearse((series.frames, series.lengths, y, np.arange(len(y))))
+        self._memory_, self._parts_, self._n_seen_ = None, [], len(y)
+        super()._learn(series, y)
 
-    def _rehearse(self, memory: Memory) -> None:
-        frames, lengths, y, places = memory
-        super()._learn(PackedSeries(frames, lengths), y)
+    def _renumber_medoids(self, places: np.ndarray) -> None:
         self.templates_ = [replace(t, medoid=int(places[t.medoid])) for t in self.templates_]
-        self._memory_: Memory = thinned(memory, self.max_kept)
-        self._n_seen_ = int(places[-1]) + 1
+
+    def _extend(
+        self, earlier: "SOINNDPClassifier", series: PackedSeries, y: np.ndarray, places: np.ndarray
+    ) -> None:
+        """Model the series beside a model whose own are gone, so that their costs compare."""
+        later = copy.copy(earlier).set_params(**self.get_params())
+        later.classes_, classes = np.unique(y, return_inverse=True)
+        series, rng = without_wild_values(series, classes), make_generator(self.random_state)
+        check_lengths(series)
+        later._fit_limits(series, earlier)
+        with one_blas_thread:
+            later._fit_classes(series, classes, rng, earlier.whitener_)
+        later._renumber_medoids(places)
+        self._parts_ = [earlier, later]
+        self.spike_heights_, self.value_range_ = later.spike_heights_, later.value_range_
+        self._least_spreads_ = np.vstack([self._least_spreads_, series_spreads(series)]).min(axis=0)
+        self.classes_ = np.union1d(earlier.classes_, later.classes_)
+        templates = [
+            replace(
+                one, class_index=int(self.classes_.searchsorted(part.classes_[one.class_index]))
+            )
+            for part in self._parts_
+            for one in part.templates_
+        ]
+        self.templates_ = sorted(templates, key=lambda one: one.class_index)
 
     def _fit(self, series: PackedSeries, classes: np.ndarray) -> None:
         check_lengths(series)
@@ -279,6 +316,16 @@ class SOINNDPClassifier(SeriesClassifier):
         self, series: PackedSeries, classes: np.ndarray, rng: np.random.Generator
     ) -> None:
         self._fit_features(series)
+        self._fit_limits(series)
+        self._fit_classes(series, classes, rng)
+
+    def _fit_classes(
+        self,
+        series: PackedSeries,
+        classes: np.ndarray,
+        rng: np.random.Generator,
+        whitener: np.ndarray | None = None,
+    ) -> None:
         members = [np.flatnonzero(classes == index) for index in range(len(self.classes_))]
         rngs = rng.spawn(2 * len(members))
         n_jobs = self.n_jobs if len(series.frames) > MIN_PARALLEL_FRAMES else 1
@@ -286,7 +333,7 @@ class SOINNDPClassifier(SeriesClassifier):
         tasks = [(series[own], rng) for own, rng in zip(members, rngs[::2], strict=True)]
         found = run_tasks(self._align_class, tasks, n_jobs)
         groups, scatters = zip(*self._track(found, "Aligning"), strict=True)
-        self.whitener_ = self._whitener(groups, scatters)
+        self.whitener_ = self._whitener(groups, scatters) if whitener is None else whitener
 
         builds = [
             (index, members[index], tasks[index][0], groups[index], rng)
@@ -355,13 +402,20 @@ class SOINNDPClassifier(SeriesClassifier):
             f"A model with {n_features:,} features in each frame",
             "use fewer channels, context=(), or a smaller max_templates",
         )
-        tallest = np.abs(series.frames - running_medians(series)).max(axis=0)
-        spread = channel_spreads(series.frames)
-        self.spike_heights_ = tallest + SPIKE_MARGIN * spread
-        self.value_range_ = np.array([series.frames.min(0) - spread, series.frames.max(0) + spread])
         self.offset_ = series.frames.mean(axis=0)
         spreads = channel_spreads(self._raw_features(series).frames)
         self.scale_ = np.where(spreads > 0, spreads, 1.0)
+
+    def _fit_limits(self, series: PackedSeries, earlier: "SOINNDPClassifier | None" = None) -> None:
+        """What ``despike`` lets pass: all that is in these series, or that ``earlier`` passes."""
+        tallest = np.abs(series.frames - running_medians(series)).max(axis=0)
+        spread = channel_spreads(series.frames)
+        heights = tallest + SPIKE_MARGIN * spread
+        ends = np.array([series.frames.min(0) - spread, series.frames.max(0) + spread])
+        if earlier is not None:
+            heights = np.maximum(heights, earlier.spike_heights_)
+            ends = np.sort(np.vstack([ends, earlier.value_range_]), axis=0)[[0, -1]]
+        self.spike_heights_, self.value_range_ = heights, ends
 
     def _stretches(self, series: PackedSeries) -> np.ndarray:
         """A series outside the range of training lengths is taken to be sampled at another rate."""
@@ -477,14 +531,16 @@ class SOINNDPClassifier(SeriesClassifier):
         if self.correction == 0 or n_classes == 1:
             return
         targets = np.where(classes[:, None] == np.arange(n_classes), 1.0, -1.0)
-        ridge = RidgeCV(RIDGE_PENALTIES).fit(_stage_costs(self._template_costs(series)), targets)
+        balance = len(classes) / n_classes / np.bincount(classes)[classes]
+        costs = _stage_costs(self._template_costs(series))
+        ridge = RidgeCV(RIDGE_PENALTIES).fit(costs, targets, balance)
         weight = self.correction * n_features
         self.coef_, self.intercept_ = weight * ridge.coef_, weight * ridge.intercept_
         if self.pattern_weight > 0:
             self._patterns_ = draw_patterns(self._standardised(series), rng)
             shares = self._pattern_shares(series)
             spreads = shares.std(axis=0) + MIN_SHARE_SPREAD
-            ridge = Ridge(PATTERN_PENALTY).fit(shares / spreads, targets)
+            ridge = Ridge(PATTERN_PENALTY).fit(shares / spreads, targets, balance)
             weight = self.pattern_weight * n_features
             self._pattern_coef_ = weight * ridge.coef_ / spreads
             self.intercept_ += weight * ridge.intercept_
@@ -516,15 +572,37 @@ class SOINNDPClassifier(SeriesClassifier):
         return np.stack([match(template)[0] for template in self.templates_], axis=1)
 
     def _class_scores(self, series: PackedSeries) -> np.ndarray:
-        costs = self._template_costs(series)
+        if not self._parts_:
+            return np.add(*self._matches_and_corrections(series))
+        best = np.full((len(series), len(self.classes_)), -np.inf)
+        totals, sizes = np.zeros_like(best), np.zeros(len(self.classes_))
+        for part in self._parts_:
+            part = copy.copy(part).set_params(n_jobs=self.n_jobs)
+            matches, corrections = part._matches_and_corrections(series)
+            own = self.classes_.searchsorted(part.classes_)
+            own_sizes = np.array([part.templates_[first].n_series for first in part._firsts()])
+            best[:, own] = np.maximum(best[:, own], matches)
+            # A part ranks only its own classes, so its favourite meets the others on level terms.
+            totals[:, own] += own_sizes * (corrections - corrections.max(axis=1, keepdims=True))
+            sizes[own] += own_sizes
+        return best + totals / sizes
+
+    def _mismatch_cost(self) -> float:
+        return MISMATCH_COST * len(self.scale_)
+
+    def _firsts(self) -> np.ndarray:
+        """The index of each class's first template."""
         owners = [template.class_index for template in self.templates_]
-        firsts = np.searchsorted(owners, np.arange(len(self.classes_)))
+        return np.searchsorted(owners, np.arange(len(self.classes_)))
+
+    def _matches_and_corrections(self, series: PackedSeries) -> tuple[np.ndarray, np.ndarray]:
+        costs = self._template_costs(series)
         corrections = _stage_costs(costs) @ self.coef_.T + self.intercept_
         if self._patterns_ is not None:
             corrections += np.einsum(
                 "sp,cp->sc", self._pattern_shares(series), self._pattern_coef_, dtype=float
             )
-        return corrections - np.minimum.reduceat(costs[:, :, -1], firsts, axis=1)
+        return -np.minimum.reduceat(costs[:, :, -1], self._firsts(), axis=1), corrections
 
 
 def _stage_costs(costs: np.ndarray) -> np.ndarray:

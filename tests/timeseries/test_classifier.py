@@ -197,3 +197,11 @@ def test_a_series_of_no_known_class_scores_low(model, waves):
     noise = np.random.default_rng(0).normal(size=X.shape)
     strangers = [scores[truth == 1], *map(model.score_samples, (noise, 100 * noise, 0 * noise))]
     assert np.hstack(strangers).max() < scores[truth != 1].min()
+
+
+@pytest.mark.parametrize("hum", [0, 0.01])
+def test_a_dead_sensor_scores_low_among_noisy_classes(model, hum):
+    rng, y = np.random.default_rng(0), np.arange(60) % 2
+    X = rng.normal(size=(2, 60, 50, 2)) * (1 + y[:, None, None])
+    dead = hum * rng.normal(size=(10, 50, 2))
+    assert model.fit(X[0], y).score_samples(dead).max() < model.score_samples(X[1]).min()

@@ -1,6 +1,8 @@
 import pickle
 from dataclasses import replace
+from pathlib import Path
 
+import joblib
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -188,12 +190,49 @@ def test_a_stream_adds_classes_and_keeps_a_bounded_sample(waves, start):
         model.partial_fit(unseen, truth)
 
 
-def test_a_model_that_kept_no_series_refuses_to_forget(waves):
-    X, y = waves(6)
-    model = SOINNDPClassifier(max_kept=0).fit(X, y)
-    assert X[0].tobytes() not in pickle.dumps(model)
-    with pytest.raises(ValueError, match="fit it again"):
-        model.partial_fit(X, y)
+def test_only_partial_fit_keeps_series(waves):
+    X, y = waves(60)
+
+    def held(model):
+        saved = pickle.dumps(model)
+        return [index for index, series in enumerate(X) if series.tobytes() in saved]
+
+    # A template of one series is that series, so each class gets one template.
+    model = SOINNDPClassifier(max_templates=1, random_state=0)
+    assert held(model.fit(X[:30], y[:30])) == []
+    assert held(model.partial_fit(X[30:], y[30:])) == list(range(30, 60))
+    assert held(model.fit(X, y)) == []
+    assert SOINNDPClassifier().fit(X, y)._memory_ is None
+
+
+@pytest.mark.parametrize("new", range(3))
+def test_partial_fit_after_fit_adds_a_class_and_keeps_the_others(waves, new):
+    (X, y), (unseen, truth) = waves(60), waves(seed=1)
+    model = SOINNDPClassifier(random_state=0).fit(X[y != new], y[y != new])
+    before = model.decision_function(unseen)
+    for batch in np.array_split(X[y == new], 2):
+        model = pickle.loads(pickle.dumps(model.partial_fit(batch, [new] * len(batch))))
+    assert_array_equal(model.predict(unseen), truth)
+    assert_allclose(np.diff(np.delete(model.transform(unseen), new, axis=1))[:, 0], before)
+    assert [model.templates_[one.template].class_index for one in model.align(unseen)] == [*truth]
+
+
+def test_a_model_of_release_0_1_learns_a_new_class():
+    saved = joblib.load(Path(__file__).parents[1] / "saved/format_1/SOINNDPClassifier.joblib")
+    model, X = saved["model"], saved["X"]
+    new, before = [series + 10 for series in X], model.predict(X)
+    model.partial_fit(new[:4], [7] * 4)
+    assert model.predict(X + new[4:]).tolist() == [*before, 7, 7]
+
+
+def test_a_small_class_is_not_outvoted():
+    rng, recalls = np.random.default_rng(0), []
+    y = np.repeat([0, 1, 0], [20, 200, 100])
+    for seed in range(3):
+        X = np.cos(np.linspace(0, 9, 50) + 0.6 * y[:, None]) + rng.normal(0, 0.7, (320, 50))
+        model = SOINNDPClassifier(random_state=seed).fit(X[:220], y[:220])
+        recalls.append(model.score(X[220:], y[220:]))
+    assert np.mean(recalls) > 0.7
 
 
 def test_spikes_in_pairs_and_at_the_ends_barely_move_the_scores(waves):

@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 BUILD_INPUTS := pyproject.toml setup.py $(wildcard sklearn_ssom/_kernels/*.p[xy][dix])
 
-.PHONY: demo test lint doc sanitize benchmark
+.PHONY: demo test lint doc sanitize minimums benchmark
 
 demo: .venv/has-plot
 	$(BIN)/python examples/cluster_genomes.py globe.html
@@ -30,6 +30,20 @@ sanitize: .venv/has-dev
 		LD_PRELOAD="$$(gcc -print-file-name=libasan.so) $$(gcc -print-file-name=libstdc++.so)" \
 		../../$(BIN)/python -m pytest --capture=sys tests/test_memory_safety.py tests/_kernels || exit; \
 	done
+
+# Builds and tests the sdist with each package at the oldest version that pyproject.toml allows.
+# TESTS names the tests to run, by default all.
+OLDEST := $(CURDIR)/build/minimums
+minimums:
+	rm -rf $(OLDEST)/sdist *.egg-info && mkdir -p $(OLDEST)/sdist
+	sed -E 's/\[[a-z]+\]//' pyproject.toml | grep -oE '[a-z][a-z-]*>=[0-9.]+' | sed 's/>=/==/' \
+		> $(OLDEST)/pins.txt
+	$(PYTHON) -m venv $(OLDEST)
+	$(OLDEST)/bin/pip install --quiet --constraint $(OLDEST)/pins.txt build cython setuptools
+	$(OLDEST)/bin/python -m build --sdist --no-isolation --outdir $(OLDEST)/sdist > $(OLDEST)/log
+	cd $(OLDEST)/sdist && tar --extract --strip-components=1 --file *.tar.gz && \
+		../bin/pip install --quiet --constraint ../pins.txt --no-build-isolation --editable ".[test]" && \
+		../bin/python -m pytest $(TESTS)
 
 benchmark: .venv/has-benchmark
 	$(BIN)/python -m benchmarks

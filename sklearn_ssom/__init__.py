@@ -4,13 +4,14 @@ from ._input.tokens import SequenceSet
 from .cluster._sequences import SequenceClusterer
 from .cluster._series import SeriesClusterer
 from .cluster.summary import ClusterSummary
+from .causal.estimator import CausalSOM
+from .causal.summary import RegimeSummary
 from .hmm._discrete import DiscreteHMM
 from .hmm._gaussian import GaussianHMM
 from .hmm._hierarchy.estimator import HHMMTopologyEstimator
 from .hmm._hierarchy.model import HierarchicalHMM
+from .saving import publish as _publish
 from .soinn import SOINN
-from .som._causal.estimator import CausalSOM
-from .som._causal.summary import RegimeSummary
 from .som._sequence.frequency_map import FrequencyHMMSphericalSOM
 from .som._sequence.gaussian_map import GaussianHMMSphericalSOM
 from .som._sequence.maps import HMMSphericalSOM
@@ -45,6 +46,4 @@ __all__ = [
     "SphericalSOM",
 ]
 
-# Saved models name their classes by these paths, so the private modules are free to move.
-for _name in __all__:
-    globals()[_name].__module__ = __name__
+_publish(__name__)

@@ -5,6 +5,7 @@
 
 import io
 import pickle
+import re
 from pathlib import Path
 
 import joblib
@@ -28,8 +29,10 @@ def test_a_committed_model_gives_its_recorded_output(path):
     assert path.parent.name == f"format_{saved['format_version']}"
     assert vars(model).keys() == vars(fitted(type(model).__name__)).keys()
     # Kernels for different CPUs round differently.
-    assert_same_outputs(outputs(model, saved["X"]), saved["outputs"], tolerance=1e-3)
-    if hasattr(model, "partial_fit"):
+    found = outputs(model, saved["X"])
+    recorded = {method: found[method] for method in saved["outputs"]}
+    assert_same_outputs(recorded, saved["outputs"], tolerance=1e-3)
+    if hasattr(model, "partial_fit") and hasattr(model, "labels_"):
         assert len(model.partial_fit(saved["X"]).labels_) == len(saved["X"])
 
 
@@ -44,6 +47,7 @@ def test_every_estimator_has_a_committed_model_that_names_only_public_classes(na
 
     Recorder(io.BytesIO(pickle.dumps(fitted(name)))).load()
     assert [module for module in modules if module[:7] == "sklearn" and "._" in module] == []
+    assert not re.search(rb"sklearn_ssom\.(\w+\.)*_", pickle.dumps(fitted(name)))
     assert list(FOLDER.glob(f"*/{name}.joblib"))
 
 

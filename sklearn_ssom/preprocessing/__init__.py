@@ -1,5 +1,6 @@
 """From prices, genomes and logs to symbol sequences, and from sequences to vectors."""
 
+from ..saving import publish as _publish
 from ._frequencies import FrequencyVectorizer
 from ._log import sequences_from_log
 from ._symbolizers import QuantileSymbolizer, TrendSymbolizer
@@ -14,5 +15,4 @@ __all__ = [
     "sequences_from_log",
 ]
 
-for _name in __all__:
-    globals()[_name].__module__ = __name__
+_publish(__name__)

@@ -1,5 +1,8 @@
+import pickle
 from dataclasses import replace
+from pathlib import Path
 
+import joblib
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -13,7 +16,8 @@ from sklearn_ssom.timeseries import align
 PUBLISHED = {
     "segment_length": "auto", "max_templates": 1, "max_candidates": None, "n_refinements": 0,
     "context": (), "band": None, "step_penalty": 0, "shrinkage": None, "max_cost": None,
-    "despike": False, "correction": 0, "global_density": "nodes", "random_state": 0,
+    "despike": False, "correction": 0, "global_density": "nodes", "max_states": None,
+    "random_state": 0,
 }  # fmt: skip
 
 
@@ -110,3 +114,129 @@ def test_a_damaged_template_is_refused(waves, field):
 def test_a_model_too_large_for_memory_is_refused():
     with pytest.raises(ValueError, match="use fewer channels"):
         SOINNDPClassifier(channel_axis=2).fit(np.zeros((2, 50, 20_000)), [0, 1])
+
+
+@pytest.mark.usefixtures("each_variant")
+@pytest.mark.parametrize("length", [21, 40, 70])
+def test_asymmetric_steps_follow_equation_17(waves, length):
+    changes = {"alpha": 0, "global_density": "frames", "steps": "asymmetric"}
+    model = SOINNDPClassifier(**PUBLISHED | changes).fit(*waves())
+    series, template = waves(3, length, seed=1)[0][1], model.templates_[1]
+    frames = (series - model.offset_) / model.scale_
+    costs = -norm.logpdf(frames[:, None], template.means.T, 1 / template.factors.T)
+    costs -= np.log(2 * np.pi) / 2
+    totals = {(0, 0): costs[0, 0]}
+    for i, j in list(np.ndindex(costs.shape))[1:]:
+        two, one, skip = template.step_costs[j]
+        totals[i, j] = costs[i, j] + min(
+            totals.get((i - 2, j - 1), np.inf) + costs[i - 1, j] + two,
+            totals.get((i - 1, j - 1), np.inf) + one,
+            totals.get((i - 1, j - 2), np.inf) + skip,
+        )
+    (alignment,) = model.align([series], [1])
+    assert alignment.cost == pytest.approx(totals[length - 1, 39] / length, rel=1e-4)
+    assert_array_equal(alignment.path[:, 0], range(length))
+    assert_allclose(np.exp(-template.step_costs).sum(axis=1), 1, rtol=1e-5)
+    assert template.step_costs.mean(axis=0).argmin() == 1
+
+
+@pytest.mark.parametrize("length", [12, 200])
+def test_asymmetric_steps_reach_series_of_any_length(waves, length):
+    X, y = waves(length=length, seed=1)
+    assert SOINNDPClassifier(steps="asymmetric").fit(*waves()).score(list(X), y) > 0.9
+
+
+def test_long_series_get_coarse_states_and_paths_on_their_own_timesteps(waves):
+    model = SOINNDPClassifier(random_state=0).fit(*waves(9, 1003))
+    X, y = waves(6, 1003, seed=1)
+    assert model.score(X, y) == 1
+    (alignment,) = model.align(X[:1])
+    assert alignment.path[[0, -1]].tolist() == [[0, 0], [1002, 62]]
+    assert np.isin(np.diff(alignment.path, axis=0), [0, 1]).all()
+    timesteps, states = alignment.path.T
+    assert np.std(X[0, timesteps] - model.templates_[alignment.template].mean[states, 0]) < 0.3
+
+
+def test_patterns_see_a_texture_that_coarse_states_average_away():
+    y = np.arange(80) % 2
+    noise = np.random.default_rng(0).normal(size=(80, 1001))
+    X = noise[:, 1:] + 0.3 * (2 * y[:, None] - 1) * noise[:, :-1]
+    assert SOINNDPClassifier(random_state=0).fit(X[:40], y[:40]).score(X[40:], y[40:]) > 0.95
+
+
+def test_confidence_matches_accuracy_on_hard_problems(waves):
+    gaps = []
+    for seed, noise in enumerate([1, 1.5, 2, 3]):
+        X, y = waves(390, seed=seed)
+        X += np.random.default_rng(seed + 9).normal(0, noise, X.shape)
+        model = SOINNDPClassifier(random_state=0).fit(X[:90], y[:90])
+        gaps.append(model.predict_proba(X[90:]).max(axis=1).mean() - model.score(X[90:], y[90:]))
+    assert abs(np.mean(gaps)) < 0.05
+
+
+@pytest.mark.parametrize("start", ["fit", "partial_fit"])
+def test_a_stream_adds_classes_and_keeps_a_bounded_sample(waves, start):
+    X, y = waves(90)
+    order = np.argsort(-y, kind="stable")
+    X, labels = X[order], np.array(["a", "bb", "c"])[y[order]]
+    model = getattr(SOINNDPClassifier(max_kept=8, random_state=0), start)(X[:1], labels[:1])
+    for batch in np.array_split(np.arange(1, 90), 9):
+        model.partial_fit(X[batch], labels[batch])
+    unseen, truth = waves(seed=1)
+    assert_array_equal(model.predict(unseen), model.classes_[truth])
+    assert [template.n_series for template in model.templates_][-1] <= 8
+    assert all(labels[t.medoid] == model.classes_[t.class_index] for t in model.templates_)
+    with pytest.raises(ValueError, match="string and number"):
+        model.partial_fit(unseen, truth)
+
+
+def test_only_partial_fit_keeps_series(waves):
+    X, y = waves(60)
+
+    def held(model):
+        saved = pickle.dumps(model)
+        return [index for index, series in enumerate(X) if series.tobytes() in saved]
+
+    # A template of one series is that series, so each class gets one template.
+    model = SOINNDPClassifier(max_templates=1, random_state=0)
+    assert held(model.fit(X[:30], y[:30])) == []
+    assert held(model.partial_fit(X[30:], y[30:])) == list(range(30, 60))
+    assert held(model.fit(X, y)) == []
+    assert SOINNDPClassifier().fit(X, y)._memory_ is None
+
+
+@pytest.mark.parametrize("new", range(3))
+def test_partial_fit_after_fit_adds_a_class_and_keeps_the_others(waves, new):
+    (X, y), (unseen, truth) = waves(60), waves(seed=1)
+    model = SOINNDPClassifier(random_state=0).fit(X[y != new], y[y != new])
+    before = model.decision_function(unseen)
+    for batch in np.array_split(X[y == new], 2):
+        model = pickle.loads(pickle.dumps(model.partial_fit(batch, [new] * len(batch))))
+    assert_array_equal(model.predict(unseen), truth)
+    assert_allclose(np.diff(np.delete(model.transform(unseen), new, axis=1))[:, 0], before)
+    assert [model.templates_[one.template].class_index for one in model.align(unseen)] == [*truth]
+
+
+def test_a_model_of_release_0_1_learns_a_new_class():
+    saved = joblib.load(Path(__file__).parents[1] / "saved/format_1/SOINNDPClassifier.joblib")
+    model, X = saved["model"], saved["X"]
+    new, before = [series + 10 for series in X], model.predict(X)
+    model.partial_fit(new[:4], [7] * 4)
+    assert model.predict(X + new[4:]).tolist() == [*before, 7, 7]
+
+
+def test_a_small_class_is_not_outvoted():
+    rng, recalls = np.random.default_rng(0), []
+    y = np.repeat([0, 1, 0], [20, 200, 100])
+    for seed in range(3):
+        X = np.cos(np.linspace(0, 9, 50) + 0.6 * y[:, None]) + rng.normal(0, 0.7, (320, 50))
+        model = SOINNDPClassifier(random_state=seed).fit(X[:220], y[:220])
+        recalls.append(model.score(X[220:], y[220:]))
+    assert np.mean(recalls) > 0.7
+
+
+def test_spikes_in_pairs_and_at_the_ends_barely_move_the_scores(waves):
+    model, (X, _) = SOINNDPClassifier(random_state=0).fit(*waves(length=100)), waves(6, 100, 1)
+    spiked = X + 50 * np.isin(range(100), [0, 40, 41, 99])
+    clean = model.transform(X)
+    assert_allclose(model.transform(spiked), clean, atol=0.1 * np.ptp(clean, axis=1).mean())

@@ -6,27 +6,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._work import progress
+from .._work import progress
+from .division import divide
 from .factors import Factor, log_density
-from .regime import Regime, RegimeFitter
+from .ranks import rank_correlations
+from .regime import MIN_WEIGHT, Regime, RegimeFitter
 
 # The search sees at most this many rows. All rows then refit what it found.
 SEARCH_ROWS = 3000
-# A regime needs the weight of this many samples.
-MIN_WEIGHT = 20
-# A regime must gain the price of this many factors, and this much for each row: smoothing leaves
-# a misfit that grows with the rows, and would pass for structure.
+# A regime must gain the price of this many factors.
 REGIME_PRICE = 5
-REGIME_GAIN_PER_ROW = 0.025
 # The gain per sample of a feature that a regime confines to well under half of its ranks.
 PINNED_GAIN = 0.75
+# Regimes with one mask may share this much of their rows, and some correlation must differ by this.
+MAX_OVERLAP = 0.2
+MIN_CONTRAST = 0.4
 
 N_SPLIT_PAIRS = 4
-N_FINALISTS = 2
-TRIAL_ROUNDS = 4
-# A round costs a table for each pair, so a regime with more than this gets shorter trials.
-MANY_PAIRS = 16
-SHORT_TRIAL_ROUNDS = 1
 # Times that the search may set linked features aside, and start again on the others.
 N_RESTARTS = 3
 FULL_ROUNDS = 25
@@ -88,22 +84,45 @@ def _crowding_features(regime: Regime) -> np.ndarray:
 
 
 def _grow(fitter: RegimeFitter, mixture: Mixture) -> Mixture | None:
-    """The best mixture with one more regime, if it earns its price."""
-    price = max(REGIME_PRICE * fitter.price, REGIME_GAIN_PER_ROW * fitter.codes.shape[1])
-    best, needed = None, mixture.score + price
-    for trial in sorted(_trials(fitter, mixture), key=lambda trial: -trial.score)[:N_FINALISTS]:
-        larger = _refine(fitter, trial.weights, FULL_ROUNDS)
-        has_slice = any(itertools.starmap(_is_slice, itertools.permutations(larger.regimes, 2)))
-        if larger.score > needed and not has_slice:
-            best, needed = larger, larger.score
-    return best
-
-
-def _is_slice(part: Regime, whole: Regime) -> bool:
-    """Whether one regime repeats another's mask, but for features that hardly vary within it.
+    """One more regime: one with a new mask, or else across a gap, or else with new correlations.
 
     Slices of one relation always fit a little better than the whole, and tell nothing new.
     """
+    trial = max(_trials(fitter, mixture), key=lambda trial: trial.score, default=None)
+    larger = trial and _refine(fitter, trial.weights, FULL_ROUNDS)
+    if larger and larger.score <= mixture.score + REGIME_PRICE * fitter.price:
+        larger = None
+    if larger and len(_repeats(larger)) <= len(_repeats(mixture)):
+        return larger
+    if (weights := divide(fitter, mixture.weights)) is not None:
+        return _refine(fitter, weights, 1)
+    if larger and _count_slices(fitter.codes, larger) <= _count_slices(fitter.codes, mixture):
+        return larger
+    return None
+
+
+def _count_slices(codes: np.ndarray, mixture: Mixture) -> int:
+    return sum(
+        not _differ(codes[sorted(mixture.regimes[whole].mask)], *mixture.weights[[part, whole]])
+        for part, whole in _repeats(mixture)
+    )
+
+
+def _repeats(mixture: Mixture) -> list[tuple[int, int]]:
+    pairs = itertools.permutations(enumerate(mixture.regimes), 2)
+    return [(i, j) for (i, part), (j, whole) in pairs if _repeats_mask(part, whole)]
+
+
+def _differ(codes: np.ndarray, one: np.ndarray, other: np.ndarray) -> bool:
+    """Whether two regimes, given by their weights, hold rows and relations of their own."""
+    if one @ other * (1 / one.sum() + 1 / other.sum()) > MAX_OVERLAP:
+        return False
+    contrasts = rank_correlations(codes[:, one > 0.5]) - rank_correlations(codes[:, other > 0.5])
+    return bool((np.abs(np.triu(contrasts, 1)) > MIN_CONTRAST).any())
+
+
+def _repeats_mask(part: Regime, whole: Regime) -> bool:
+    """Whether one regime repeats another's mask, but for features that hardly vary within it."""
     pinned = {
         factor.features[0]
         for factor in part.factors
@@ -113,11 +132,10 @@ def _is_slice(part: Regime, whole: Regime) -> bool:
 
 
 def _trials(fitter: RegimeFitter, mixture: Mixture) -> Iterator[Mixture]:
-    """Each split of each regime after a few rounds, with the other regimes held still."""
+    """Each split of each regime after one round, with the other regimes held still."""
     for index, (regime, weights) in enumerate(zip(mixture.regimes, mixture.weights, strict=True)):
         held = {other: still for other, still in enumerate(mixture.regimes) if other != index}
         pairs = _split_pairs(regime)
-        n_rounds = SHORT_TRIAL_ROUNDS if len(regime.pairs) > MANY_PAIRS else TRIAL_ROUNDS
         features = dict.fromkeys(feature for pair in pairs for feature in pair.features)
         on_ridge = (pair.left_out > 0 for pair in pairs)
         low = (bins <= np.average(bins, weights=weights) for bins in fitter.codes[list(features)])
@@ -125,7 +143,7 @@ def _trials(fitter: RegimeFitter, mixture: Mixture) -> Iterator[Mixture]:
             part = weights * np.where(side, 0.9, 0.1).astype(np.float32)
             start = np.vstack([mixture.weights, weights - part])
             start[index] = part
-            yield _refine(fitter, start, n_rounds, held=held)
+            yield _refine(fitter, start, 1, held=held)
 
 
 def _refit(fitter: RegimeFitter, regimes: list[Regime]) -> Mixture:

@@ -30,7 +30,9 @@ def source(kind: str, index: int, rng: np.random.Generator) -> GaussianHMM:
     return model
 
 
-def planted_series(kind: str, n_sources: int, seed: int, size: int = 50) -> tuple[list, np.ndarray, float]:
+def planted_series(
+    kind: str, n_sources: int, seed: int, size: int = 50
+) -> tuple[list, np.ndarray, float]:
     """The series, their sources, and the adjusted Rand index of the true models."""
     rng = np.random.default_rng(seed)
     models = [source(kind, index, rng) for index in range(n_sources)]

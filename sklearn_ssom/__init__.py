@@ -1,11 +1,11 @@
 """Find the hidden processes behind sequences, and lay them out on a sphere."""
 
 from ._input.tokens import SequenceSet
+from .causal.estimator import CausalSOM
+from .causal.summary import RegimeSummary
 from .cluster._sequences import SequenceClusterer
 from .cluster._series import SeriesClusterer
 from .cluster.summary import ClusterSummary
-from .causal.estimator import CausalSOM
-from .causal.summary import RegimeSummary
 from .hmm._discrete import DiscreteHMM
 from .hmm._gaussian import GaussianHMM
 from .hmm._hierarchy.estimator import HHMMTopologyEstimator

@@ -1,7 +1,8 @@
 """The main job: describe samples, lay them out, link the map's nodes, merge, choose the count."""
 
+from ..saving import publish as _publish
 from ._map import ClusterMap
 
 __all__ = ["ClusterMap"]
 
-ClusterMap.__module__ = __name__
+_publish(__name__)

@@ -20,7 +20,7 @@ from .._work import Blocks, Resident, join_rows, on_threads, one_blas_thread, pr
 from ..hmm._lanes import log_sum_exp
 from ..hmm._model import Model
 from ..hmm._scoring import per_step
-from ..som._wrapper import MapWrapper
+from ..som._wrapper import MapWrapper, unwrapped
 from ._map import ClusterMap, Placement
 from .description import Counter, Description, chunks_of
 from .evidence import choose_evidence, with_repeats
@@ -127,11 +127,11 @@ class HMMClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
 
     def _setting(self, name: str) -> Any:
         """A parameter that is shared with ``som``, and may be set on either."""
-        return getattr(self if self.som is None else self._new_map(), name)
+        return getattr(self if self.som is None else self._frozen_map() or self._new_map(), name)
 
     @property
     def _fixed_order(self) -> int | None:
-        order = getattr(self.som, "order", "auto")
+        order = getattr(unwrapped(self.som), "order", "auto")
         return None if order == "auto" else int(order)
 
     def _column_fact(self, name: str) -> Any:
@@ -174,10 +174,14 @@ class HMMClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
                 self._keep_likelihood(explanation, samples, chunks)
             self._select(self._count(self.criterion_))
             self._measure(evidence, self.labels_[rows])
-        self.som_ = self._layout_
-        if self.som is not None:
-            self.som_ = self._new_map().fit(X, sample_weight=sample_weight)
+        self.som_ = self._layout_ if self.som is None else self._fit_map(X, sample_weight)
         return self
+
+    def _fit_map(self, X: Any, sample_weight: Any) -> Any:
+        if (som := self._frozen_map()) is None:
+            return self._new_map().fit(X, sample_weight=sample_weight)
+        som.labels_ = som.predict(X)
+        return som
 
     def _n_levels(self, samples: Samples) -> tuple[int, int]:
         """The least and the most counts for the path to hold."""
@@ -249,7 +253,9 @@ class HMMClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
             fits = run_tasks(fit, Blocks(evidence, members), self.n_jobs)
             models = [next(fits) for _ in progress(members, "models", self.verbose)]
         tallies = Tallies.collect(modeller, models, [(evidence[m], parts[m]) for m in members])
-        self._path_ = LinkPath(grouping, layout.labels_, layout.hits_, models, tallies)
+        self._path_ = LinkPath(
+            grouping, layout.labels_.astype(np.uint16), layout.hits_, models, tallies
+        )
 
     def _keep_likelihood(
         self, explanation: Explanation, samples: Samples, chunks: Resident

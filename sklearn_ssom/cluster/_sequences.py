@@ -25,6 +25,7 @@ from ..hmm.emissions.channels import contextual_family, plain_family
 from ..preprocessing._frequencies import FrequencyVectorizer, fit_vectorizer, vectorize
 from ..som._sequence.frequency_map import FrequencyHMMSphericalSOM
 from ..som._sequence.maps import HMMSphericalSOM
+from ..som._wrapper import unwrapped
 from ._clusterer import ATTRIBUTES, PARAMETERS, RUNNING, HMMClusterer
 from .description import Counter
 from .explaining import Explainer
@@ -79,7 +80,8 @@ class SequenceClusterer(HMMClusterer):
         HMMClusterer._rules
         | SEQUENCE_RULES
         | {
-            "som": NONE | Rule("a map of sequences", lambda som: isinstance(som, HMMSphericalSOM)),
+            "som": NONE
+            | Rule("a map of sequences", lambda som: isinstance(unwrapped(som), HMMSphericalSOM)),
             "strands": STRANDS,
         }
     )

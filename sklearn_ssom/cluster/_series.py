@@ -20,6 +20,7 @@ from ..hmm.emissions.units import Units
 from ..preprocessing._traits import trait_names, traits
 from ..preprocessing._words import Words
 from ..som._sequence.gaussian_map import SERIES_PARAMETERS, GaussianHMMSphericalSOM
+from ..som._wrapper import unwrapped
 from ._clusterer import ATTRIBUTES, PARAMETERS, RUNNING, HMMClusterer
 from .description import Counter
 from .explaining import Explainer
@@ -69,7 +70,10 @@ class SeriesClusterer(HMMClusterer):
     _rules: ClassVar = (
         HMMClusterer._rules
         | SERIES_RULES
-        | {"som": NONE | Rule("a map of series", lambda m: isinstance(m, GaussianHMMSphericalSOM))}
+        | {
+            "som": NONE
+            | Rule("a map of series", lambda m: isinstance(unwrapped(m), GaussianHMMSphericalSOM))
+        }
     )
     _n_regions = N_REGIONS
 

@@ -6,9 +6,11 @@ import numpy as np
 from sklearn.utils.validation import validate_data
 
 from ..soinn import SOINN
-from ._display import Display, add_legend, literal, require
+from ._display import Display, add_legend, fitted_step, literal
+from ._models import flat_steps, last_input
 from ._scene import feature_column
 from ._style import MAX_LEGEND_ENTRIES, category_color
+from ._units import in_user_units
 
 
 class NetworkDisplay(Display):
@@ -39,10 +41,15 @@ class NetworkDisplay(Display):
         cls, estimator: Any, X: Any = None, *, features: Any = None, ax: Any = None
     ) -> Self:
         """Draw two ``features``, by name or position; by default, the nodes' two main axes."""
-        require(estimator, SOINN)
-        nodes, width = estimator.nodes_, estimator.n_features_in_
-        samples = nodes[:0] if X is None else validate_data(estimator, X, reset=False)
-        names = [*getattr(estimator, "feature_names_in_", (f"x{k}" for k in range(width)))]
+        pipeline, estimator = estimator, fitted_step(estimator, SOINN)
+        rows = estimator.nodes_
+        if X is not None:
+            rows = np.vstack([rows, validate_data(estimator, last_input(pipeline, X), reset=False)])
+        steps, given = flat_steps(pipeline)[:-1], getattr(estimator, "feature_names_in_", None)
+        names, values = in_user_units(steps, rows, None if steps else given)
+        # Principal axes would mix the user's units, so they are those of what the model sees.
+        rows = values if features is not None or len(names) <= 2 else rows
+        (nodes, samples), width = np.split(rows, [len(estimator.nodes_)]), rows.shape[1]
         if features is not None:
             if np.shape(features) != (2,):
                 raise ValueError(f"features must be a pair; got {features!r}.")

@@ -5,7 +5,8 @@ from typing import Any, Self
 import numpy as np
 
 from ..timeseries import FuzzyEnvelopeClassifier, SOINNDPClassifier
-from ._display import Display, add_legend, check_index, literal, require
+from ._display import Display, add_legend, check_index, fitted_step, literal
+from ._models import last_input
 from ._style import category_color
 
 MAX_PANELS = 4
@@ -36,7 +37,7 @@ class EnvelopeDisplay(Display):
         cls, estimator: Any, X: Any, *, sample: int = 0, channel: int = 0, ax: Any = None
     ) -> Self:
         """Draw one channel of ``X[sample]`` with a fuzzy classifier's four nearest classes."""
-        require(estimator, FuzzyEnvelopeClassifier)
+        estimator, X = fitted_step(estimator, FuzzyEnvelopeClassifier), last_input(estimator, X)
         series, quantity = _read_one(estimator, X, sample, channel)
         distances = -estimator._class_scores(series)[0]
         order = np.argsort(distances, kind="stable")[:MAX_PANELS]
@@ -112,7 +113,7 @@ class AlignmentDisplay(Display):
         ax: Any = None,
     ) -> Self:
         """Align ``X[sample]`` to a SOINN-DP class: ``label``, or else the predicted one."""
-        require(estimator, SOINNDPClassifier)
+        estimator, X = fitted_step(estimator, SOINNDPClassifier), last_input(estimator, X)
         series, quantity = _read_one(estimator, X, sample, channel)
         if label is not None and label not in estimator.classes_.tolist():
             raise ValueError(f"label must be one of classes_; got {label!r}.")

@@ -16,7 +16,7 @@ MAX_SYMBOLS = 1_000_000
 AMBIGUITY_CODES = frozenset("NRYKMSWBDHVX?")
 GAPS = frozenset("-.~ \t\r\n")
 NEARLY_ALL = 0.9
-# Besides N, real DNA holds less than this share of other letters, or else one or two strays.
+# Real DNA holds less than this share of stray letters, or else one or two.
 STRAY_SHARE, FEW_STRAYS = 0.01, 2
 
 
@@ -86,18 +86,21 @@ def fold_nucleotides(symbols: dict[int, Any]) -> tuple[dict[int, Any], list[int]
 
 
 def looks_like_nucleotides(tokens: Tokens, symbols: dict[int, Any]) -> bool:
-    """Whether all four bases occur and, apart from N and gaps, hardly anything else."""
-    kinds, n_bases, n_telling = count_bases(tokens, symbols)
-    n_strays = min(max(STRAY_SHARE * n_telling, FEW_STRAYS), (1 - NEARLY_ALL) * n_telling)
-    return kinds == 4 and n_telling - n_bases <= n_strays
-
-
-def other_than_bases(tokens: Tokens, symbols: dict[int, Any]) -> set[Any]:
-    """Where the four bases make up nearly all, the symbols that are no base, N or gap."""
+    """Whether the four bases make up nearly all but N and gaps, and foreign letters are few."""
     kinds, n_bases, n_telling = count_bases(tokens, symbols)
     if kinds < 4 or n_bases < NEARLY_ALL * n_telling:
-        return set()
-    return set(symbols.values()).difference("ACGTUNacgtun", GAPS)
+        return False
+    return are_strays(tokens, foreign_letters(symbols))
+
+
+def foreign_letters(symbols: dict[int, Any]) -> list[int]:
+    """The codes of the letters, words and numbers that are no base or ambiguity code."""
+    kept, _ = fold_nucleotides(symbols)
+    return [c for c, s in kept.items() if s not in {"A", "C", "G", "T"} and str(s).isalnum()]
+
+
+def are_strays(tokens: Tokens, codes: list[int]) -> bool:
+    return bool(tokens.counts[codes].sum() <= max(STRAY_SHARE * len(tokens.codes), FEW_STRAYS))
 
 
 def count_bases(tokens: Tokens, symbols: dict[int, Any]) -> tuple[int, int, int]:

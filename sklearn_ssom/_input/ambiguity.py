@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from .alphabet import AMBIGUITY_CODES, NEARLY_ALL, other_than_bases
+from .alphabet import AMBIGUITY_CODES, NEARLY_ALL, are_strays, foreign_letters
 from .tables import AS_IS, ENOUGH_TOKENS, check_table, padding_of, refuse_padding
 from .tokens import Tokens
 
@@ -20,6 +20,9 @@ Symbols = dict[int, Any]  # the symbol of each observed code
 EXCERPT, PROSE_ONCE = 30_000, 0.05
 # In an open vocabulary, such as of commands, a few words differ by case alone and mean to.
 CLOSED_VOCABULARY = 100
+# Other marks, such as the dots of a host name or the bonds of a molecule, seldom join words.
+WORD_SEPARATOR = re.compile(r"[-\s,;:|/_+>→]+|\s*=>\s*")
+TIMESTAMP = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}[ T]\d\d?:\d\d")
 
 
 def refuse_ambiguous(tokens: Tokens, symbols: Symbols, is_nucleotide: bool) -> None:
@@ -28,12 +31,13 @@ def refuse_ambiguous(tokens: Tokens, symbols: Symbols, is_nucleotide: bool) -> N
         _check_channels(tokens, symbols)
         return
     _check_samples_are_sequences(tokens, symbols)
+    _check_no_fasta_headers(tokens.texts)
     if is_nucleotide:
+        _check_bases_or_states(tokens, symbols)
         return
     _check_no_times(tokens, symbols)
     _check_letters_are_symbols(tokens.texts, symbols)
     _check_tokens_recur(tokens, symbols)
-    _check_bases_or_states(tokens, symbols)
     _check_one_spelling(tokens, symbols)
     check_table(tokens, symbols)
     _check_one_case(tokens, symbols)
@@ -87,9 +91,18 @@ def _check_samples_are_sequences(tokens: Tokens, symbols: Symbols) -> None:
         _warn(f"X has a time index, but each of its rows is read as a sample. {cure} [X].")
 
 
+def _check_no_fasta_headers(texts: list[str]) -> None:
+    if re.match(r">\w.*\n+[A-Za-z*.-]{10,}\s*$", "\n".join(t[:500] for t in texts[:2]), re.M):
+        raise ValueError(
+            f"X[0] starts with {texts[0][:40]!r}, which looks like a FASTA header. Parse the file "
+            f'first, as with list(Bio.SeqIO.parse(file, "fasta")). {AS_IS}'
+        )
+
+
 def _check_no_times(tokens: Tokens, symbols: Symbols) -> None:
     for code, symbol in symbols.items():
-        if isinstance(symbol, datetime.date | datetime.time):
+        is_stamp = isinstance(symbol, str) and TIMESTAMP.match(symbol)
+        if is_stamp or isinstance(symbol, datetime.date | datetime.time):
             raise ValueError(
                 f"X[{tokens.first_sample_with(code)}] holds the time {symbol}. Drop the column of "
                 "times, or turn an event log into sequences with "
@@ -102,10 +115,12 @@ def _check_letters_are_symbols(texts: list[str], symbols: Symbols) -> None:
     if not texts or all(letter.isalnum() for letter in symbols.values()):
         return
     whole = [text for text in texts[:ENOUGH_TOKENS] if text]
-    if "," in symbols.values() and whole and all(re.fullmatch(r"\[[^[]*]", t) for t in whole):
+    has_commas, has_spaces = "," in symbols.values(), " " in symbols.values()
+    if (has_commas or has_spaces) and whole and all(re.fullmatch(r"\[[^[]*]", t) for t in whole):
+        cure = "ast.literal_eval" if has_commas else 'text.strip("[]").split()'
         raise ValueError(
             "The samples of X look like lists that were saved as text, as in a CSV file. Read "
-            f"them back with ast.literal_eval. {AS_IS}"
+            f"them back with {cure}. {AS_IS}"
         )
     excerpt = _excerpt(texts)
     marks = Counter(re.findall(r"[\W_]+", "x".join(excerpt)[: EXCERPT // 30]))
@@ -141,15 +156,20 @@ def _is_number(text: str) -> bool:
 
 def _states_between(texts: list[str], mark: str) -> list[str]:
     """The parts that a mark separates, commonest first, if they look like states."""
-    split = [part for text in texts for part in text.removesuffix(mark).split(mark)]
-    # A mark that follows itself is a symbol, like the gap of an alignment.
-    if split.count("") > 0.02 * len(split) or len(split) <= 2 * len(texts):
-        return []
+    rows = [text.removesuffix(mark).split(mark) for text in texts]
+    split = list(itertools.chain.from_iterable(rows))
     parts = Counter(filter(None, split))
     n_parts, n_once = len(split), list(parts.values()).count(1)
+    # A state stands in several places; a field, or a block of an alignment, keeps to its own.
+    move = len({place for row in rows for place in enumerate(row) if place[1]}) > len(parts)
+    # A mark that follows itself is a symbol, like the gap of an alignment.
+    if split.count("") > 0.02 * n_parts or n_parts <= (1.5 if move else 2) * len(texts):
+        return []
     are_codes = all(map(_is_number, parts)) or max(map(len, parts)) <= 2
+    are_fields = not move and len(set(map(len, rows))) == 1
     recur = n_once < (PROSE_ONCE if mark == " " else 0.5) * n_parts
-    return [part for part, _ in parts.most_common()] if are_codes or recur else []
+    are_words = recur and not are_fields and WORD_SEPARATOR.fullmatch(mark)
+    return [part for part, _ in parts.most_common()] if are_codes or are_words else []
 
 
 def _check_tokens_recur(tokens: Tokens, symbols: Symbols) -> None:
@@ -172,13 +192,18 @@ def _check_tokens_recur(tokens: Tokens, symbols: Symbols) -> None:
 
 
 def _check_bases_or_states(tokens: Tokens, symbols: Symbols) -> None:
-    """Too many ambiguity codes for DNA may be states, which reading them as DNA would erase."""
-    others = other_than_bases(tokens, symbols)
-    if others and all(isinstance(s, str) and s.upper() in AMBIGUITY_CODES for s in others):
-        raise ValueError(
-            f"X is mostly A, C, G and T, but over 1% of it is {sorted(others)}. If it is DNA and "
-            f"those are ambiguity codes, pass missing_values={sorted(others)}. If they are all "
-            'states, pass alphabet="as-is".'
+    """Letters that are about to be read as missing bases may be states."""
+    codes = [code for code, s in symbols.items() if str(s).upper() in AMBIGUITY_CODES - {"N", "?"}]
+    letters = sorted(symbols[code] for code in codes)
+    # R and Y, the two transitions, are the usual codes of real DNA.
+    if not codes or {"R", "Y"} <= set(map(str.upper, letters)):
+        return
+    if not tokens.texts or foreign_letters(symbols) or not are_strays(tokens, codes):
+        warnings.warn(
+            f"X is mostly A, C, G and T, so it is read as DNA in which {letters} are ambiguity "
+            f"codes, and missing. If that is right, pass missing_values={letters}; if they are "
+            'states, pass alphabet="as-is".',
+            stacklevel=2,
         )
 
 

@@ -135,7 +135,7 @@ def refuse_padding(padding: Padding | None) -> None:
 def padding_of(tokens: Tokens, symbols: dict[int, Any]) -> Padding | None:
     """A usual filler that stands only in runs at one side of sequences of one length."""
     table = _as_table(tokens)
-    if table is None:
+    if table is None or len(symbols) < 3:  # less its padding, a binary table would say nothing
         return None
     for code, symbol in symbols.items():
         if (symbol.lower() if isinstance(symbol, str) else symbol) not in PADDING:

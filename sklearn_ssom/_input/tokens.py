@@ -216,6 +216,8 @@ def as_samples(X: Any) -> list[Any] | np.ndarray:
         raise ValueError("X is a single sample, but must be a list of samples; pass [X].")
     if type(X).__name__.endswith("GroupBy"):
         raise ValueError("X is a GroupBy; pass the log to preprocessing.sequences_from_log.")
+    if type(X).__name__ == "LazyFrame":
+        raise ValueError("X is a LazyFrame, which holds no rows yet; pass X.collect().")
     if isinstance(X, SequencesByCase):
         X = X.values()
     if isinstance(X, np.ma.MaskedArray):

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from .._input.tokens import is_blank
+from .._input.tokens import SequencesByCase, is_blank
 from .._parameters import integer, one_of
 from ..metrics import u_matrix
 from ..som._map import BaseMap
@@ -175,7 +175,9 @@ def feature_column(names: list[str], feature: Any) -> int:
 
 
 def sample_names(X: Any, names: Any, n_samples: int) -> list[Any] | None:
-    """The names given, or else a pandas index that does more than count rows."""
+    """The names given, or else a log's cases, or a pandas index that does more than count."""
+    if names is None and isinstance(X, SequencesByCase):
+        names = X.keys()
     index = getattr(X, "index", None)
     if names is None and hasattr(index, "dtype") and type(index).__name__ != "RangeIndex":
         names = index

@@ -63,10 +63,13 @@ def sequences_from_log(log: Any, *, case: Any, event: Any, time: Any) -> Any:
 
 
 def _column(frame: Any, role: str, name: Any) -> Any:
+    if isinstance(name, list):
+        raise TypeError(f"{role} takes one column; got {name!r}. Join them into a new one first.")
     if name not in frame.columns:
         raise ValueError(
             f"{role}={name!r} is not a column of log, which has {frame.columns!r:.300}. If it was "
-            "read from a file, check the separator and the header row."
+            "read from a file, check the separator and the header row; if it is the index, call "
+            "reset_index."
         )
     return frame.get_column(name)
 
@@ -121,7 +124,9 @@ def _read_cases(column: Any) -> tuple[np.ndarray, list[Any]]:
 def _read_times(column: Any) -> np.ndarray:
     cure = "Drop those rows, fill them in, or pass time=None to keep the order of the rows."
     _refuse_missing(column, column.is_null().to_numpy(), cure)
-    if isinstance(first := column.head(1).to_list()[0], str | bytes):
+    # A column of objects may turn to text anywhere.
+    cells = (column if column.dtype == nw.Object else column.head(1)).to_list()
+    for first in (cell for cell in cells if isinstance(cell, str | bytes)):
         raise ValueError(
             f"Column {column.name!r} of log holds times as text, such as {first!r}, which would "
             "be sorted by spelling. Parse them first, with their format: pandas.to_datetime, or "

@@ -29,6 +29,12 @@ def fit(X, **parameters):
         ([["a", "b", "<PAD>"], ["b", "<PAD>", "<PAD>"], ["a", "a", "b"]], "missing_values='<PAD>'"),
         (LOG, "sequences_from_log"),
         (["['view', 'pay']", "['view']"], "literal_eval"),
+        ([str(np.arange(k, 14)) for k in range(5)], r"strip\("),
+        (LOG.assign(time=LOG["time"].dt.strftime("%d/%m/%Y %H:%M")), "holds the time"),
+        ([pd.DataFrame({"at": ["2026-01-01T09:00"] * 3, "do": [*"aba"]})], "holds the time"),
+        ([">one\n", "ACGT" * 500 + "\n"], "FASTA header"),
+        ([f">protein {k}\n{text}" for k, text in enumerate(PROTEINS)], "FASTA header"),
+        (["EM-FE", "FE-HE", "EM", "HE-EM"], "joined by '-'"),
     ],
 )
 def test_ambiguous_input_is_refused_with_its_cure_unless_taken_as_is(X, cure):
@@ -42,6 +48,30 @@ def test_a_groupby_and_a_spent_iterator_are_named():
         fit(LOG.groupby("user")["event"])
     with pytest.raises(ValueError, match=r"list\(X\)"):
         DiscreteHMM().fit_transform(iter(PROTEINS))
+
+
+def test_a_lazy_frame_is_named():
+    with pytest.raises(ValueError, match=r"X\.collect"):
+        fit(pl.LazyFrame({"s": PROTEINS}))
+
+
+@pytest.mark.parametrize(
+    "X",
+    [
+        [f"www.{text[:8].lower()}.com" for text in PROTEINS] + ["www.news.co.uk"],
+        ["CC(=O)OC1=CC=CC=C1C(=O)O", "C1=CC=CC=C1", "CC(=O)NC1=CC=C(O)C=C1", "CC1=CC=CC=C1"],
+        [f"MKVLE-DAPKDLS-ATEV{letter}" for letter in "QSETAV"],
+        [">><<>", "><>><"],
+    ],
+)
+def test_a_mark_within_a_string_need_not_join_states(X):
+    assert set(fit(X).alphabet_) == set("".join(X))
+
+
+@pytest.mark.parametrize("kind", [int, bool])
+def test_a_binary_table_that_ends_in_zeros_is_not_padded(kind):
+    is_alive = np.arange(12) < draw(range(1, 13), (60, 1))
+    assert fit(is_alive.astype(kind)).alphabet_.tolist() == [0, 1]
 
 
 def test_doubtful_input_gets_a_warning():
@@ -209,11 +239,16 @@ def test_states_that_resemble_bases_are_never_dropped_in_silence():
             "".join(r) for r in draw([*"ACGT", *others], p=[0.25 - share / 2] * 4 + [share] * 2)
         ]
 
-    with pytest.raises(ValueError, match=r"missing_values=\['D', 'S'\].*as-is"):
-        fit(texts("DS", 0.03))
+    for X in (texts("DS", 0.03), [*map(list, texts("DS", 0.002))]):
+        with pytest.warns(UserWarning, match=r"missing_values=\['D', 'S'\].*as-is"):
+            assert fit(X).is_nucleotide_
+    with pytest.warns(UserWarning, match=r"missing_values=\['D'\]"):
+        fit(texts("DE", 0.003))
     assert fit(texts("DS", 0.03), missing_values=["D", "S"]).is_nucleotide_
     assert "".join(fit(texts("DE", 0.03)).alphabet_) == "ACDEGT"
-    assert "".join(fit(texts("RY", 0.002)).alphabet_) == "ACGT"
+    for X in (texts("KW", 0.002), texts("RY", 0.03), texts("?N", 0.03)):
+        assert "".join(fit(X).alphabet_) == "ACGT"
+    assert "".join(fit([text.lower() for text in texts("*-", 0.03)]).alphabet_) == "*ACGT"
 
 
 @pytest.mark.parametrize(

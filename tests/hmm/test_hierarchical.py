@@ -163,7 +163,7 @@ def test_an_impossible_sample_is_named_and_spoils_no_other():
     X = ["abab", "aabb", ""] * 9
     assert_allclose(model.score_samples(X), [0, -np.inf, 0] * 9)
     for method in model.predict, model.transform, model.segment:
-        with pytest.raises(ValueError, match=r"X\[1\] is impossible"):
+        with pytest.raises(ValueError, match=r"cannot produce X\[1\]"):
             method(X)
 
 

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pytest
 
 from sklearn_ssom import DiscreteHMM
+from sklearn_ssom.plot._scene import sample_names
 from sklearn_ssom.preprocessing import sequences_from_log
 
 each_frame = pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pl.LazyFrame, pa.table])
@@ -44,6 +45,7 @@ def test_tied_times_keep_the_order_of_their_rows(frame, name, moment):
 def test_the_result_is_keyed_by_case_and_goes_into_an_estimator(frame):
     X = read(frame(LOG))
     assert dict(X) == EXPECTED
+    assert sample_names(X, None, 2) == ["a", "b"]
     assert DiscreteHMM(1).fit(X).alphabet_.tolist() == ["x", "y"]
     assert read(frame(LOG), time=None)["b"] == ["x", None]
 
@@ -91,6 +93,12 @@ def test_arrow_categories_of_numbers_stay_numbers():
 def test_other_mistakes_are_named():
     with pytest.raises(ValueError, match=r"case='user'.*\['who', 'what', 'when'\]"):
         read(pd.DataFrame(LOG), case="user")
+    with pytest.raises(TypeError, match="event takes one column"):
+        read(pd.DataFrame(LOG), event=["what", "who"])
+    with pytest.raises(ValueError, match="reset_index"):
+        read(pd.DataFrame(LOG).set_index("when"))
+    with pytest.raises(ValueError, match="times as text, such as '9:00'"):
+        read(pd.DataFrame(LOG | {"when": [datetime.time(8)] * 3 + ["9:00"]}))
     with pytest.raises(TypeError, match="got dict"):
         read(LOG)
     with pytest.raises(ValueError, match="one type"):

@@ -49,7 +49,7 @@ def as_array(data: Any) -> np.ndarray:
     if hasattr(data, "to_pylist") and "dictionary" in str(getattr(data, "type", "")):
         return as_objects(data.to_pylist())
     if _may_be_rounded(array := np.asarray(data)):
-        for method in ("to_list", "to_pylist"):  # narwhals does not wrap a bare Arrow array
+        for method in ("to_list", "to_pylist", "tolist"):  # narwhals does not wrap a bare array
             if hasattr(data, method):
                 return as_objects(getattr(data, method)())
     return array

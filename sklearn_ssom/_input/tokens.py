@@ -51,6 +51,12 @@ class SequenceSet:
 class SequencesByCase(dict[Any, list[Any]]):
     """A dict whose values are known to be samples; any other could as well hold columns."""
 
+    def __missing__(self, case: Any) -> Any:
+        raise KeyError(
+            f"{case!r} is not a case. To index by position, as train_test_split and "
+            "cross_val_score do, pass list(X.values())."
+        )
+
 
 @dataclass(frozen=True, eq=False)
 class Tokens:

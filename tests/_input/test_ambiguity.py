@@ -50,6 +50,11 @@ def test_a_groupby_and_a_spent_iterator_are_named():
         DiscreteHMM().fit_transform(iter(PROTEINS))
 
 
+def test_large_ids_in_a_pandas_array_with_a_null_keep_their_digits():
+    ids = [2**60 + 1, 2**60 + 2]
+    assert fit([pd.array([ids[0], None, ids[1]], dtype="Int64")]).alphabet_.tolist() == ids
+
+
 def test_a_lazy_frame_is_named():
     with pytest.raises(ValueError, match=r"X\.collect"):
         fit(pl.LazyFrame({"s": PROTEINS}))

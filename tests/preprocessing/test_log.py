@@ -5,6 +5,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from sklearn.model_selection import train_test_split
 
 from sklearn_ssom import DiscreteHMM
 from sklearn_ssom.plot._scene import sample_names
@@ -88,6 +89,11 @@ def test_arrow_categories_of_numbers_stay_numbers():
     columns = {"who": [7, 7, 3], "what": [2, None, 1], "when": [1, 2, 3]}
     log = pa.table({name: pa.array(cells).dictionary_encode() for name, cells in columns.items()})
     assert read(log) == {3: [1], 7: [2, None]}
+
+
+def test_splitting_the_dict_names_the_cure():
+    with pytest.raises(KeyError, match=r"list\(X.values"):
+        train_test_split(read(pl.DataFrame(LOG)))
 
 
 def test_other_mistakes_are_named():

@@ -51,6 +51,12 @@ class SequenceSet:
 class SequencesByCase(dict[Any, list[Any]]):
     """A dict whose values are known to be samples; any other could as well hold columns."""
 
+    def __missing__(self, case: Any) -> Any:
+        raise KeyError(
+            f"{case!r} is not a case. To index by position, as train_test_split and "
+            "cross_val_score do, pass list(X.values())."
+        )
+
 
 @dataclass(frozen=True, eq=False)
 class Tokens:
@@ -216,6 +222,8 @@ def as_samples(X: Any) -> list[Any] | np.ndarray:
         raise ValueError("X is a single sample, but must be a list of samples; pass [X].")
     if type(X).__name__.endswith("GroupBy"):
         raise ValueError("X is a GroupBy; pass the log to preprocessing.sequences_from_log.")
+    if type(X).__name__ == "LazyFrame":
+        raise ValueError("X is a LazyFrame, which holds no rows yet; pass X.collect().")
     if isinstance(X, SequencesByCase):
         X = X.values()
     if isinstance(X, np.ma.MaskedArray):

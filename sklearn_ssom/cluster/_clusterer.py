@@ -26,7 +26,7 @@ from .description import Counter, Description, chunks_of
 from .evidence import choose_evidence, with_repeats
 from .explaining import Explainer, Explanation
 from .grouping import Grouping
-from .layout import group, lay_out
+from .layout import SMOOTH_RADIUS, group, lay_out
 from .models import STATE_COUNTS, Modeller, Scorers, Tallies
 from .paths import LikelihoodPath, LinkPath
 from .realism import telling_share
@@ -223,7 +223,7 @@ class HMMClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
         placement = Placement(description, models, self._strands_)
         if best > 1:
             joined = np.hstack([rows.placed, placement.likelihood_view(evidence)])
-            vectors = lay_out(joined, evidence.weights)
+            vectors = lay_out(joined, evidence.weights, radius=SMOOTH_RADIUS)
         self._layout_ = layout = ClusterMap(n_jobs=self.n_jobs)
         layout.reader_, layout.placement_, layout.vectors_ = self._reader_, placement, vectors
         features, layout.feature_names_ = self._features(evidence)

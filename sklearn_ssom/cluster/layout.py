@@ -11,13 +11,17 @@ from .views import Rows
 SAMPLES_PER_NODE, NODE_COUNTS, NODES_PER_CLUSTER = 3, (42, 642), 4
 # In node spacings: narrow enough that a node seldom holds two groups.
 RADIUS = 0.45
+# A map that only shows the groups can be smoother.
+SMOOTH_RADIUS = 0.8
 
 
-def lay_out(rows: np.ndarray, weights: np.ndarray, n_clusters: int = 1) -> SphericalSOM:
+def lay_out(
+    rows: np.ndarray, weights: np.ndarray, n_clusters: int = 1, radius: float = RADIUS
+) -> SphericalSOM:
     n_nodes = max(
         np.clip(len(rows) // SAMPLES_PER_NODE, *NODE_COUNTS), NODES_PER_CLUSTER * n_clusters
     )
-    som = SphericalSOM(int(n_nodes), radius=RADIUS, random_state=0)
+    som = SphericalSOM(int(n_nodes), radius=radius, random_state=0)
     return som.set_output(transform="default").fit(rows, sample_weight=pull(weights))
 
 

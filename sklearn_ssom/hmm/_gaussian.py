@@ -156,7 +156,8 @@ class GaussianHMM(GaussianAttributes, BaseHMM):
     @property
     def n_components(self) -> Any:
         """The number of states that is asked for, by either name."""
-        return vars(self)["n_components"] or self.n_states
+        given = vars(self)["n_components"]
+        return self.n_states if given is None else given
 
     @n_components.setter
     def n_components(self, value: int | None) -> None:
@@ -369,7 +370,7 @@ class GaussianHMM(GaussianAttributes, BaseHMM):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
-        tags.input_tags.one_d_array = tags.input_tags.three_d_array = True
+        tags.input_tags.three_d_array = True
         return tags
 
 

@@ -114,10 +114,12 @@ def _nearest(windows: np.ndarray, codebook: np.ndarray) -> np.ndarray:
 
 
 def _codebook(windows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    codebook = windows[rng.choice(len(windows), N_WORDS, replace=False)]
+    # Rounding would decide between equal words.
+    codebook = np.unique(windows[rng.choice(len(windows), N_WORDS, replace=False)].round(4), axis=0)
     for _ in range(N_LLOYD_STEPS):
         entries = np.ones(len(windows), np.float32), _nearest(windows, codebook)
-        members = sparse.csc_array((*entries, np.arange(len(windows) + 1)), (N_WORDS, len(windows)))
+        shape = len(codebook), len(windows)
+        members = sparse.csc_array((*entries, np.arange(len(windows) + 1)), shape)
         sizes = members.sum(axis=1)[:, None]
         codebook = np.where(sizes > 0, members @ windows / np.maximum(sizes, 1), codebook)
     return codebook

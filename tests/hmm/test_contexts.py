@@ -77,7 +77,8 @@ def test_a_needlessly_high_order_costs_little():
 
 def test_the_scale_of_the_weights_does_not_change_the_smoothing():
     X = load_proteins()[0]
-    scores = [DiscreteHMM(1, order=2).fit(X[::2], sample_weight=w).score(X[1::2]) for w in (1, 99)]
+    models = [DiscreteHMM(1, order=2).fit(X[::2], sample_weight=w) for w in (1, 99)]
+    scores = [model.score_samples(X[1::2]) for model in models]
     assert scores[0] == pytest.approx(scores[1])
 
 

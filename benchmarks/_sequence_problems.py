@@ -1,7 +1,6 @@
-"""Planted and real clustering problems, and the k-mer baseline."""
+"""Planted clustering problems, and the k-mer baseline."""
 
 import warnings
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +8,7 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
 from sklearn.mixture import GaussianMixture
 
-from sklearn_ssom.datasets import load_genomes, load_proteins, make_hmm_sequences
+from sklearn_ssom.datasets import make_hmm_sequences
 from sklearn_ssom.preprocessing import FrequencyVectorizer
 
 
@@ -19,7 +18,7 @@ class Problem(NamedTuple):
     y: np.ndarray
     held_out: list
     held_out_y: np.ndarray
-    true_ari: float | None
+    true_ari: float
 
 
 def true_model_ari(X: list, y: np.ndarray, models: list) -> float:
@@ -64,14 +63,6 @@ def planted_problem(seed: int) -> Problem:
         y[test],
         true_model_ari(X[train], y[train], models),
     )
-
-
-def real_problems() -> Iterator[Problem]:
-    data = {
-        f"genomes, windows of {size:,}": load_genomes(size) for size in (1000, 2000, 3000, 5000)
-    }
-    for name, (X, y) in (data | {"proteins": load_proteins()}).items():
-        yield Problem(name, X, y, [], y[:0], None)
 
 
 def kmer_baseline(X: list, y: np.ndarray) -> float:

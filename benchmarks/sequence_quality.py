@@ -1,4 +1,4 @@
-"""SequenceClusterer against the true models, and against clustering k-mer frequencies."""
+"""SequenceClusterer on planted data, against the true models and k-mer frequencies."""
 
 from collections.abc import Iterator
 
@@ -10,7 +10,7 @@ from sklearn_ssom.datasets import make_hmm_sequences
 from sklearn_ssom.metrics import topographic_error
 
 from ._harness import table
-from ._sequence_problems import Problem, kmer_baseline, planted_problem, real_problems
+from ._sequence_problems import Problem, kmer_baseline, planted_problem
 
 # The defaults were chosen on seeds below 100.
 SEEDS = range(1000, 1040)
@@ -27,18 +27,15 @@ def majority_accuracy(groups: np.ndarray, costs: np.ndarray, problem: Problem) -
 
 def measure(problem: Problem) -> dict[str, float]:
     X, y, count = problem.X, problem.y, len(set(problem.y))
-    model, other = (SequenceClusterer(random_state=seed).fit(X) for seed in (0, 1))
+    model = SequenceClusterer().fit(X)
     given = model.cut(count)
     row = {
         "baseline": kmer_baseline(X, y),
         "count given": adjusted_rand_score(y, given.labels_),
         "count chosen": adjusted_rand_score(y, model.labels_),
-        "clusters found": model.n_clusters_,
-        "two seeds": adjusted_rand_score(model.labels_, other.labels_),
+        "share by likelihood": model.grouped_by_ == "likelihood",
         "topographic error": topographic_error(model, X),
     }
-    if problem.true_ari is None:
-        return row
     plain, held_out = FrequencyHMMSphericalSOM(random_state=0).fit(X), problem.held_out
     return row | {
         "true models": problem.true_ari,
@@ -73,7 +70,7 @@ def run() -> Iterator[str]:
         "baseline",
         "count given",
         "count chosen",
-        "two seeds",
+        "share by likelihood",
         "topographic error",
     ]
     yield table(
@@ -90,10 +87,4 @@ def run() -> Iterator[str]:
     counts = [single_source_count(seed) for seed in SEEDS[:N_SINGLE_SOURCES]]
     yield table(
         "Data from one source", ["data sets", "given one cluster"], [[len(counts), counts.count(1)]]
-    )
-    real = {problem.name: measure(problem) for problem in real_problems()}
-    yield table(
-        "ARI on real data",
-        ["data", *real["proteins"]],
-        [[name, *row.values()] for name, row in real.items()],
     )

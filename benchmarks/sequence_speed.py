@@ -74,6 +74,9 @@ def large_input(name: str) -> object:
             make_hmm_sequences(200_000, n_sources=1, length=30, random_state=k) for k in range(5)
         )
         return [sequence for X, _ in parts for sequence in X]
+    if name == "vocabulary":
+        shape = {"n_symbols": 10_000, "length": 100, "concentration": 0.5}
+        return np.array(make_hmm_sequences(300, n_sources=3, **shape, random_state=0)[0])
     length = int(name)
     shape = {"n_symbols": 2000, "length": length, "concentration": 0.05}
     return np.array(make_hmm_sequences(10**6 // length, n_sources=5, **shape, random_state=0)[0])
@@ -90,6 +93,7 @@ def large_rows() -> Iterator[list[object]]:
         "1,000 x 1,000 bases": "genomes",
         "1,000 x 1,000 events of 2,000 kinds": "1000",
         "33,333 x 30 events of 2,000 kinds": "30",
+        "300 x 100 events of 10,000 kinds": "vocabulary",
         "1,000,000 x 30 symbols": "short",
     }
     for label, name in inputs.items():

@@ -24,7 +24,7 @@ from sklearn_ssom.preprocessing import TrendSymbolizer, WindowSetTransformer, cu
 HORIZON = 5
 with get_sample_data("goog.npz") as archive:
     table = archive["price_data"]
-X, later = cut_series(table["adj_close"], length=14, horizon=HORIZON)
+X, later = cut_series(table["adj_close"], length=14, step=1, horizon=HORIZON)
 dates = table["date"][13 : 13 + len(X)]
 went_up = later > X[:, -1]
 
@@ -38,7 +38,9 @@ for algorithm, n_epochs in [("batch", 12), ("online", 2)]:
 # The path of the first 47 samples, which are the thesis's 61 days. Unrelated samples would be
 # 1.57 radians apart on average. These overlap in time, so a random walk shows change points too:
 # they mark where the pattern of moves turned, not a change in the market.
-to_strings = make_pipeline(WindowSetTransformer(length=5), TrendSymbolizer(relative=True))
+to_strings = make_pipeline(
+    WindowSetTransformer(length=5), TrendSymbolizer(max_repeats=3, relative=True)
+)
 quarter = to_strings.fit_transform(X[:47])
 figure, axes = plt.subplots(2, 2, figsize=(11, 7), layout="constrained")
 for (name, som), ax in zip(maps.items(), axes.ravel(), strict=True):

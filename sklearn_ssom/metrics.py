@@ -139,7 +139,7 @@ def change_points(som: Any, X: Any, *, window: int = 10, threshold: float = 12.0
     POSITIVE.check("threshold", threshold)
     som = _fitted_map(som)
     grid = som.grid_
-    places = grid.unfold()
+    places = som._node_places().astype(float)
     if 2 * window > len(points := places[som.predict(X)]):
         return np.empty(0, dtype=np.intp)
     sums = np.cumsum(

@@ -34,6 +34,24 @@ PADDING = "In the check's table, 0 stands only at the ends of rows, so it is ref
 RAGGED = "Paths differ in length once NaN is padding, and the check stacks them."
 TEXT = "The check subtracts one output from another, and these are sequences."
 REPEATED = "KMeans fails it too. Here, repeated rows make an 'auto' map larger."
+ONE_RECORDING = "A table, or a column, is one recording: its rows have an order, and one weight."
+EVIDENCE = "Weights set shares, and copies of a few samples are evidence."
+RECORDING_FAILURES = dict.fromkeys(
+    [
+        "check_sample_weights_pandas_series",
+        "check_sample_weights_not_an_array",
+        "check_sample_weights_list",
+        "check_all_zero_sample_weights_error",
+        "check_sample_weights_shape",
+        "check_sample_weights_not_overwritten",
+        "check_sample_weight_equivalence_on_dense_data",
+        "check_methods_sample_order_invariance",
+        "check_methods_subset_invariance",
+        "check_fit1d",
+        "check_fit2d_predict1d",
+    ],
+    ONE_RECORDING,
+)
 SYMBOL_FAILURES = {
     "check_n_features_in_after_fitting": ANY_WIDTH,
     "check_transformer_general": ANY_WIDTH,
@@ -65,6 +83,10 @@ def expected_failures(estimator):
         return TEXT_FAILURES
     if kind_of(name) == "symbols":
         return SYMBOL_FAILURES | ({"check_estimators_pickle": RAGGED} if gives_paths(name) else {})
+    if name == "GaussianHMM":
+        return RECORDING_FAILURES
+    if name in {"GaussianHMMSphericalSOM", "SeriesClusterer"}:
+        return {"check_sample_weight_equivalence_on_dense_data": EVIDENCE}
     if name == "SOMClusterer":
         kinds = "dense", "sparse"
         return {f"check_sample_weight_equivalence_on_{kind}_data": REPEATED for kind in kinds}

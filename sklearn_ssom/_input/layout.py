@@ -4,7 +4,7 @@ import copy
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -100,6 +100,10 @@ class Samples(Layout, ABC):
     @abstractmethod
     def pieces(self, strings: np.ndarray, offsets: np.ndarray, lengths: np.ndarray) -> Self:
         """Runs of steps within these strings of ``steps``, as samples of weight 1."""
+
+    @abstractmethod
+    def with_gaps_of(self, other: Any) -> Self:
+        """These samples, with gaps wherever others of the same layout have them."""
 
     def with_weights(self, weights: np.ndarray) -> Self:
         weighted = copy.copy(self)

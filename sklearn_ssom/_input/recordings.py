@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from .layout import Samples, expand_ranges, starts_of
+from .series import fill_gaps
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +26,31 @@ class Recordings(Samples):
     @property
     def n_channels(self) -> int:
         return self.frames.shape[1]
+
+    def filled(self) -> np.ndarray:
+        """The frames with their gaps interpolated, and as rough as the rest of their recording.
+
+        Smooth gaps would set apart the recordings that have many.
+        """
+        if not self.has_gaps:
+            return self.frames
+        frames, owners = self.frames.copy(), np.repeat(np.arange(len(self)), self.lengths)
+        for channel in frames.T:
+            gaps, bumps = np.flatnonzero(np.isnan(channel)), np.zeros_like(channel)
+            bumps[1:-1] = channel[1:-1] - (channel[:-2] + channel[2:]) / 2
+            bumps[self.first_steps] = bumps[self.first_steps - 1] = 0
+            if 0 < len(gaps) < len(channel):
+                fill_gaps(channel, ~np.isnan(channel), owners)
+                # Each gap borrows a bump of its own recording, in turn.
+                donors = np.flatnonzero(~np.isnan(bumps))
+                bounds = np.searchsorted(donors, self.bounds)
+                turns = (gaps - self.bounds[owners[gaps]]) % np.diff(bounds)[owners[gaps]]
+                channel[gaps] += bumps[donors[bounds[owners[gaps]] + turns]]
+        return np.nan_to_num(frames)
+
+    def with_gaps_of(self, other: "Recordings") -> Self:
+        frames = np.where(np.isnan(other.frames), np.nan, self.frames)
+        return self.of_frames(frames, self.lengths, other.has_gaps)
 
     def __getitem__(self, rows: slice | np.ndarray) -> Self:
         steps, *starts = self.select(rows)

@@ -80,6 +80,10 @@ class Sequences(Samples):
         places = expand_ranges(self.string_starts[strings] + np.repeat(offsets, n), lengths)
         return self.of_strings(self.symbols[places], lengths, self.n_symbols, n)
 
+    def with_gaps_of(self, other: "Sequences") -> Self:
+        symbols = np.where(other.symbols == self.n_symbols, other.symbols, self.symbols)
+        return dataclasses.replace(self, symbols=symbols, n_known=other.n_known)
+
     def transformed(self, change: Callable[["Sequences"], "Sequences"]) -> "Sequences":
         """The sequences after a change that keeps their layout, and may be made block by block."""
         return change(self)

@@ -65,7 +65,11 @@ class PackedSeries:
 
 
 def read_series(
-    estimator: BaseEstimator, X: Any, channel_axis: int | None, n_channels: int | None = None
+    estimator: BaseEstimator,
+    X: Any,
+    channel_axis: int | None,
+    n_channels: int | None = None,
+    fill: bool = True,
 ) -> PackedSeries:
     """Convert ``X``. ``n_channels`` is the fitted number, and None while fitting."""
     fitting = n_channels is None
@@ -103,7 +107,7 @@ def read_series(
             f"X has {found} channels, but {type(estimator).__name__} was fitted on {n_channels}. "
             + LAYOUT
         )
-    return _cleaned(series) if has_gaps(series.frames, series.lengths) else series
+    return _cleaned(series, fill) if has_gaps(series.frames, series.lengths) else series
 
 
 def has_gaps(frames: np.ndarray, lengths: np.ndarray) -> bool:
@@ -278,7 +282,7 @@ def _as_frames(sample: Any, index: int, channels_first: bool) -> np.ndarray:
     return array.T if channels_first else array
 
 
-def _cleaned(series: PackedSeries) -> PackedSeries:
+def _cleaned(series: PackedSeries, fill: bool = True) -> PackedSeries:
     """Drop trailing NaN, interpolate gaps, and refuse what cannot be mended."""
     frames, starts = series.frames, series.starts
     owners = np.repeat(np.arange(len(series)), series.lengths)
@@ -291,12 +295,12 @@ def _cleaned(series: PackedSeries) -> PackedSeries:
     last_rows = np.maximum.reduceat(np.where(known.any(axis=1), rows, 0), starts)
     kept = rows <= last_rows[owners]
     frames, known, owners = frames[kept], known[kept], owners[kept]
-    for channel in np.flatnonzero(~known.all(axis=0)):
-        _fill_gaps(frames[:, channel], known[:, channel], owners)
+    for channel in np.flatnonzero(~known.all(axis=0) & fill):
+        fill_gaps(frames[:, channel], known[:, channel], owners)
     return PackedSeries(frames, last_rows - starts + 1)
 
 
-def _fill_gaps(values: np.ndarray, known: np.ndarray, owners: np.ndarray) -> None:
+def fill_gaps(values: np.ndarray, known: np.ndarray, owners: np.ndarray) -> None:
     """Interpolate in place; a gap at either end of its series takes the nearest value."""
     anchors, gaps = np.flatnonzero(known), np.flatnonzero(~known)
     following = np.searchsorted(anchors, gaps)

@@ -1,5 +1,6 @@
 """A fitted way of reading numeric series for HMMs: the twin of ``Encoder``."""
 
+import dataclasses
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -32,7 +33,7 @@ class SeriesReader:
     ) -> tuple[Self, Recordings]:
         """Also read ``X``."""
         holder = _holder(type(estimator).__name__, {})
-        recordings = _recordings(read_series(holder, X, channel_axis), ignore_level)
+        recordings = _recordings(read_series(holder, X, channel_axis, fill=False), ignore_level)
         limits = np.array(usual_range(recordings.frames, REACH))
         reader = cls(type(estimator).__name__, vars(holder), channel_axis, ignore_level, limits)
         return reader, reader._clipped(recordings)
@@ -45,12 +46,12 @@ class SeriesReader:
 
     def read(self, X: Any, in_blocks: bool = False) -> Recordings:
         holder = _holder(self.owner, self.seen)
-        series = read_series(holder, X, self.channel_axis, self.limits.shape[1])
+        series = read_series(holder, X, self.channel_axis, self.limits.shape[1], fill=False)
         return self._clipped(_recordings(series, self.ignore_level))
 
     def _clipped(self, recordings: Recordings) -> Recordings:
         frames = np.clip(recordings.frames, *self.limits)
-        return Recordings.of_frames(frames, recordings.lengths, has_gaps=False)
+        return dataclasses.replace(recordings, frames=frames)
 
 
 def _holder(name: str, seen: dict[str, Any]) -> BaseEstimator:
@@ -59,8 +60,11 @@ def _holder(name: str, seen: dict[str, Any]) -> BaseEstimator:
 
 
 def _recordings(series: Any, ignore_level: bool) -> Recordings:
-    frames = series.frames
+    frames, starts, lengths = series.frames, series.starts, series.lengths
+    is_known = ~np.isnan(frames)
     if ignore_level:
-        means = np.add.reduceat(frames, series.starts) / series.lengths[:, None]
-        frames = frames - np.repeat(means, series.lengths, axis=0)
-    return Recordings.of_frames(frames, series.lengths, has_gaps=False)
+        # Less its least value first, a constant channel is exactly 0.
+        frames = frames - np.repeat(np.fmin.reduceat(frames, starts), lengths, axis=0)
+        sums = np.add.reduceat(np.where(is_known, frames, 0), starts)
+        frames -= np.repeat(sums / np.add.reduceat(is_known, starts, dtype=int), lengths, axis=0)
+    return Recordings.of_frames(frames, lengths, not is_known.all())

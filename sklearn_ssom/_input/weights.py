@@ -20,7 +20,7 @@ def read_weights(sample_weight: Any, n_samples: int) -> np.ndarray:
     if weights.shape != (n_samples,):
         raise ValueError(
             f"sample_weight has shape {weights.shape}; give one weight for each of the "
-            f"{n_samples} samples."
+            f"{n_samples} samples." + " A whole recording is one sample." * (n_samples == 1)
         )
     if weights.min() < 0:
         raise ValueError(

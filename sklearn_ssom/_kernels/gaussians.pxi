@@ -5,6 +5,25 @@ cdef enum:
     RUN = 8  # vectors in a block: enough independent sums to keep the CPU busy
 
 
+cdef extern from *:
+    """
+    static CYTHON_INLINE void turn_four(const double* from, Py_ssize_t p, double* to, Py_ssize_t q) {
+    #ifdef __AVX2__
+        for (int half = 0; half < 4; half += 2) {
+            __m256d even = _mm256_loadu2_m128d(from + 2 * p + half, from + half);
+            __m256d odd = _mm256_loadu2_m128d(from + 3 * p + half, from + p + half);
+            _mm256_storeu_pd(to + half * q, _mm256_unpacklo_pd(even, odd));
+            _mm256_storeu_pd(to + (half + 1) * q, _mm256_unpackhi_pd(even, odd));
+        }
+    #else
+        for (int i = 0; i < 4; i++) for (int j = 0; j < 4; j++) to[j * q + i] = from[i * p + j];
+    #endif
+    }
+    """
+    # Transposes four rows of four, which lie p apart, into rows that lie q apart.
+    void turn_four(const double* source, Py_ssize_t p, double* target, Py_ssize_t q) noexcept nogil
+
+
 cdef check_units(const double[:, ::1] frames, const double[::1] centre, const double[::1] factors):
     if not frames.shape[1] == centre.shape[0] == factors.shape[0]:
         raise ValueError("The frames do not match the model's channels.")
@@ -14,16 +33,38 @@ cdef inline void turn(
     const double* source, Py_ssize_t n_steps, Py_ssize_t width, doubles* columns
 ) noexcept nogil:
     """Copy rows into columns of a block, with zeros after the last step."""
-    cdef Py_ssize_t t, j
+    cdef Py_ssize_t t, j, n_turned = 0
     if n_steps < RUN * DOUBLE_LANES:
         memset(columns, 0, width * RUN * sizeof(doubles))
-        for j in range(width):
-            for t in range(n_steps):
-                (<double*>(columns + j * RUN))[t] = source[t * width + j]
+    elif width == 1:
+        memcpy(columns, source, RUN * sizeof(doubles))
         return
-    for j in range(width):
-        for t in range(RUN * DOUBLE_LANES):
+    else:
+        n_turned = width & ~3
+        for j in range(0, n_turned, 4):
+            for t in range(0, RUN * DOUBLE_LANES, 4):
+                turn_four(
+                    source + t * width + j, width, <double*>(columns + j * RUN) + t,
+                    RUN * DOUBLE_LANES,
+                )
+    for j in range(n_turned, width):
+        for t in range(n_steps):
             (<double*>(columns + j * RUN))[t] = source[t * width + j]
+
+
+cdef inline void turn_back(
+    const doubles* columns, Py_ssize_t n_steps, Py_ssize_t width, double* target
+) noexcept nogil:
+    cdef Py_ssize_t t, j, n_turned = width & ~3 if n_steps == RUN * DOUBLE_LANES else 0
+    for t in range(0, RUN * DOUBLE_LANES, 4):
+        for j in range(0, n_turned, 4):
+            turn_four(
+                <const double*>(columns + j * RUN) + t, RUN * DOUBLE_LANES, target + t * width + j,
+                width,
+            )
+    for j in range(n_turned, width):
+        for t in range(n_steps):
+            target[t * width + j] = (<const double*>(columns + j * RUN))[t]
 
 
 cdef inline void load_block(
@@ -68,8 +109,7 @@ def gaussian_rows(
     cdef doubles[RUN] white, top
     cdef doubles least = as_doubles(log(LEAST_RATIO))
     cdef const double* weights
-    cdef double* target
-    cdef Py_ssize_t block, first, size, s, i, j, k, t, last
+    cdef Py_ssize_t block, first, size, s, i, j, k, last
     with nogil:
         for block in range((frames.shape[0] + RUN * DOUBLE_LANES - 1) // (RUN * DOUBLE_LANES)):
             first = block * RUN * DOUBLE_LANES
@@ -98,10 +138,7 @@ def gaussian_rows(
                     for k in range(RUN):
                         logs[s * RUN + k] = exponential(greater(logs[s * RUN + k] - top[k], least))
                 memcpy(&tops[first], &top[0], size * sizeof(double))
-            target = &rows[first, 0]
-            for s in range(n):
-                for t in range(size):
-                    target[t * n + s] = (<double*>(logs + s * RUN))[t]
+            turn_back(logs, size, n, &rows[first, 0])
 
 
 def gaussian_moments(

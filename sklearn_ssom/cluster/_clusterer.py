@@ -17,10 +17,11 @@ from .._input.strands import Strands
 from .._input.weights import weigh
 from .._parameters import AUTO, BOOLEAN, integer
 from .._work import Blocks, Resident, join_rows, on_threads, one_blas_thread, progress, run_tasks
+from ..hmm._base import ORDER
 from ..hmm._lanes import log_sum_exp
 from ..hmm._model import Model
 from ..hmm._scoring import per_step
-from ..som._wrapper import MapWrapper, unwrapped
+from ..som._wrapper import MapWrapper
 from ._map import ClusterMap, Placement
 from .description import Counter, Description, chunks_of
 from .evidence import choose_evidence, with_repeats
@@ -45,6 +46,8 @@ PARAMETERS = """n_clusters : int or "auto", default="auto"
     max_clusters : int or "auto", default="auto"
         The most clusters that are considered, and that ``cut`` can give; at most 200. "auto" is 24,
         or twice ``n_clusters``, and grows while the best count lies near it. Tiny data get fewer.
+    order : int or "auto", default="auto"
+        How many earlier steps an emission of the clusters' HMMs depends on.
     final_state : bool, default=False
         Whether the HMMs also model where sequences end."""
 
@@ -82,8 +85,12 @@ class HMMClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
     _rules: ClassVar = {
         "n_clusters": integer(1, MAX_CLUSTERS) | AUTO,
         "max_clusters": integer(1, MAX_CLUSTERS) | AUTO,
+        "order": ORDER,
         "final_state": BOOLEAN,
     }
+    _shared: ClassVar = MapWrapper._shared | {"order": "auto", "final_state": False}
+    # Whether compact groups follow the weights in full, as a typology of a population should.
+    _cuts_by_weight: ClassVar[bool] = False
     n_clusters: int | str
     max_clusters: int | str
     final_state: bool
@@ -131,7 +138,7 @@ class HMMClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
 
     @property
     def _fixed_order(self) -> int | None:
-        order = getattr(unwrapped(self.som), "order", "auto")
+        order = self._setting("order")
         return None if order == "auto" else int(order)
 
     def _column_fact(self, name: str) -> Any:
@@ -208,13 +215,16 @@ class HMMClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
         counter = self._counter(evidence)
         description, rows = Description.learn(counter, evidence)
         vectors = lay_out(rows.placed, evidence.weights, n_levels[0] // 2)
-        grouping = group(rows, evidence.weights, vectors, n_levels)
+        grouping = group(rows, evidence.weights, vectors, n_levels, self._cuts_by_weight)
 
         supported = min(self._n_regions, max(8, evidence.n_steps // STEPS_PER_REGION))
         n_regions = max(supported, n_levels[0], 2 * int(grouping.criterion.argmin()))
         regions = grouping.node_labels(min(n_regions, len(grouping.levels)))[vectors.labels_]
-        explainer = self._explainer(evidence, counter, regions)
-        explanation = None if explainer is None else explainer.explain(regions)
+        explainer = self._explainer(evidence.with_weights(np.ones(len(evidence))), counter, regions)
+        redraws = grouping.redraws[..., grouping.places[vectors.labels_]]
+        explanation = (
+            None if explainer is None else explainer.explain(regions, evidence.weights, redraws)
+        )
         if explanation is not None and len(explanation.criterion) < self._count(grouping.criterion):
             explanation = None
 
@@ -290,7 +300,8 @@ class HMMClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
         if not integer(1, len(self.criterion_)).accepts(n_clusters):
             raise ValueError(
                 f"n_clusters must be an integer from 1 to {len(self.criterion_)}, where the merge "
-                f"path starts; got {n_clusters!r}. For more, refit with a higher max_clusters."
+                f"path starts; got {n_clusters!r}. For more, refit with that n_clusters, "
+                "and no lower max_clusters."
             )
         other = copy.deepcopy(self)
         other.n_clusters = n_clusters

@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from .._formats.values import saved_as
+from .._input.encoder import Encoder
 from .._input.layout import Samples
 from .._input.strands import Strands
 from ..hmm._model import Model
@@ -76,7 +77,14 @@ class ClusterMap(BaseMap):
 
     @property
     def alphabet_(self) -> np.ndarray:
-        return self.reader_.alphabet
+        return self.encoder_.alphabet
+
+    @property
+    def encoder_(self) -> Any:
+        """How a map of symbols reads its input."""
+        if not isinstance(self.reader_, Encoder):
+            raise AttributeError("A map of numeric series has no encoder_.")
+        return self.reader_
 
     def _read(self, X: Any) -> Samples:
         return self.reader_.read(X, in_blocks=True)

@@ -69,9 +69,9 @@ class SequenceClusterer(HMMClusterer):
     alphabet_ : ndarray of shape (n_symbols,)
     """
 
+    _cuts_by_weight = True
     _default_map = FrequencyHMMSphericalSOM
     _shared: ClassVar = HMMClusterer._shared | {
-        "final_state": False,
         "strands": "auto",
         "alphabet": "auto",
         "missing_values": None,
@@ -92,6 +92,7 @@ class SequenceClusterer(HMMClusterer):
         n_clusters: int | str = "auto",
         *,
         max_clusters: int | str = "auto",
+        order: int | str = "auto",
         final_state: bool = False,
         strands: str = "auto",
         alphabet: Any = "auto",
@@ -103,6 +104,7 @@ class SequenceClusterer(HMMClusterer):
         self.som = som
         self.n_clusters = n_clusters
         self.max_clusters = max_clusters
+        self.order = order
         self.final_state = final_state
         self.strands = strands
         self.alphabet = alphabet

@@ -44,7 +44,7 @@ class SeriesClusterer(HMMClusterer):
 
     Series are described by the short windows that they hold, and are then grouped as
     :class:`SequenceClusterer` groups symbols. One item of ``X`` is one series, of any length and
-    number of channels; gaps are interpolated.
+    number of channels; NaN marks a gap.
 
     Parameters
     ----------
@@ -63,7 +63,6 @@ class SeriesClusterer(HMMClusterer):
 
     _default_map = GaussianHMMSphericalSOM
     _shared: ClassVar = HMMClusterer._shared | {
-        "final_state": False,
         "ignore_level": False,
         "channel_axis": None,
     }
@@ -83,6 +82,7 @@ class SeriesClusterer(HMMClusterer):
         n_clusters: int | str = "auto",
         *,
         max_clusters: int | str = "auto",
+        order: int | str = "auto",
         final_state: bool = False,
         ignore_level: bool = False,
         channel_axis: int | None = None,
@@ -93,6 +93,7 @@ class SeriesClusterer(HMMClusterer):
         self.som = som
         self.n_clusters = n_clusters
         self.max_clusters = max_clusters
+        self.order = order
         self.final_state = final_state
         self.ignore_level = ignore_level
         self.channel_axis = channel_axis
@@ -113,8 +114,8 @@ class SeriesClusterer(HMMClusterer):
         return self._column_fact("channel_names_in_")
 
     def _keys(self, samples: Recordings) -> np.ndarray:
-        words = (samples.frames.astype(np.float32) + 0).view(np.int32)
-        return hash_runs(words.ravel(), samples.bounds * samples.n_channels)
+        words = (np.nan_to_num(samples.frames, nan=np.pi) + 0).view(np.int32)
+        return hash_runs(words.ravel(), samples.bounds * words.shape[1])
 
     def _counter(self, evidence: Recordings) -> Counter:
         return WordCounts(Words.learn(evidence))
@@ -163,6 +164,16 @@ class SeriesClusterer(HMMClusterer):
 
     def _as_estimator(self, model: Model) -> GaussianHMM:
         return gaussian_hmm_of(model)
+
+    def sample(
+        self, n_samples: int = 1, length: int | None = None, random_state: Any = None
+    ) -> tuple[list[Any], np.ndarray]:
+        """Return random series from ``models_``, laid out as ``X`` is, and their clusters.
+
+        Without ``length`` they run to a final state, or else for 100 steps.
+        """
+        X, labels = super().sample(n_samples, length, random_state)
+        return [x.T for x in X] if self._reader_.channel_axis in (1, -2) else X, labels
 
     def score_samples(self, X: Any) -> np.ndarray:
         """Return how typical each series is; the lowest scores mark anomalies.

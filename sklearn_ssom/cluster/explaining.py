@@ -42,7 +42,11 @@ class Explainer:
     n_jobs: int | None
     verbose: bool
 
-    def explain(self, regions: np.ndarray) -> Explanation | None:
+    def explain(
+        self, regions: np.ndarray, weights: np.ndarray, redraws: np.ndarray
+    ) -> Explanation | None:
+        """``redraws`` holds the samples' groups by links, for each redraw and count."""
+        weights, redraws = weights[: len(self.samples)], redraws[..., : len(self.samples)]
         regions = np.unique(regions[: len(self.samples)], return_inverse=True)[1]
         family, final_state = self.modeller.family, self.modeller.final_state
         rng = np.random.default_rng(0)
@@ -67,7 +71,12 @@ class Explainer:
             return None
         if len(self.modeller.sizes) > 1 and best.models[0].family is family:
             path[int(values.argmin())] = self._resized(best, merger)
-        kept = Mixtures.of_path(path, held, merger)
+        # A refit keeps even a needless split where it is, so those face samples grouped afresh.
+        others = [
+            [level.log_joint().argmax(axis=1)] if k <= values.argmin() else redraws[:, k]
+            for k, level in enumerate(held)
+        ]
+        kept = Mixtures.of_path(path, others, weights, merger)
         return Explanation(kept, values[: len(kept.members)])
 
     def _telling(self, models: list[Model], chosen: np.ndarray) -> float:

@@ -26,13 +26,18 @@ def lay_out(
 
 
 def pull(weights: np.ndarray) -> np.ndarray:
-    """At its full weight, each common sample would be a group of its own."""
-    return np.sqrt(weights)
+    """At its full weight, each heavy sample would be a group of its own."""
+    return np.clip(np.sqrt(weights / np.median(weights)), 0.5, 2)
 
 
 def group(
-    rows: Rows, weights: np.ndarray, som: SphericalSOM, n_levels: tuple[int, int]
+    rows: Rows,
+    weights: np.ndarray,
+    som: SphericalSOM,
+    n_levels: tuple[int, int],
+    by_weight: bool = True,
 ) -> Grouping:
     links = link_neighbours(rows.unbiased, pull(weights))
+    weights = weights if by_weight else pull(weights)
     linked = Linked(links, som.labels_, weights, som.prototypes_, clearness(rows.unscaled))
     return Grouping.learn(linked, n_levels, ByVariance if rows.is_continuum else None)

@@ -1,7 +1,7 @@
 """Grouping by likelihood, for data that HMMs explain: the mixture at each count, and the count."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import softmax
@@ -39,22 +39,30 @@ class Mixtures:
         return np.column_stack(labels).astype(np.uint8)
 
     @classmethod
-    def of_path(cls, path: list[Mixture], held_out: list[Mixture], merger: MergePath) -> Self:
-        """Keep the levels, as far as each of their clusters can have a sample."""
+    def of_path(
+        cls, path: list[Mixture], redraws: list[Any], evidence: np.ndarray, merger: MergePath
+    ) -> Self:
+        """Keep the levels, as far as each of their clusters can have a sample.
+
+        For each level, ``redraws`` holds other labellings. ``evidence`` weighs the samples.
+        """
         models, places = distinct_models(path)
-        table, evidence = merger.log_likelihoods(models), merger.samples.weights
+        table = merger.log_likelihoods(models)
         members, weights, stabilities, sharpness = [], [], [], []
-        for own, mixture, held in zip(places, path, held_out, strict=True):
-            shares = _with_no_empty_cluster(table[:, own], mixture.weights)
+        for own, mixture, others in zip(places, path, redraws, strict=True):
+            sizes = evidence @ mixture.memberships() + evidence.min()
+            shares = _with_no_empty_cluster(table[:, own], sizes / sizes.sum())
             if shares is None:
                 break
-            labels = (table[:, own] + np.log(shares)).argmax(axis=1)
+            joint = table[:, own] + np.log(shares)
+            labels = joint.argmax(axis=1)
             order = np.argsort(-np.bincount(labels, evidence), kind="stable")
-            joint = held.log_joint()
+            matched = [match_clusters(labels, other, evidence) for other in others]
+            kept = np.mean([m[1][o] == labels for m, o in zip(matched, others, strict=True)])
             members.append(own[order])
             weights.append(shares[order])
-            stabilities.append(match_clusters(labels, joint.argmax(axis=1), evidence)[0][order])
-            sharpness.append(_sharpness(mixture.log_joint(), joint.argmax(axis=1)))
+            stabilities.append(np.mean([overlaps for overlaps, _ in matched], axis=0)[order])
+            sharpness.append(_sharpness(joint, kept))
         return cls(models, members, weights, stabilities, np.array(sharpness))
 
 
@@ -73,9 +81,8 @@ def _with_no_empty_cluster(table: np.ndarray, weights: np.ndarray) -> np.ndarray
     return None
 
 
-def _sharpness(joint: np.ndarray, redrawn: np.ndarray) -> float:
+def _sharpness(joint: np.ndarray, kept: float) -> float:
     """The highest power at which posteriors are no surer than labels are of being kept."""
-    kept = np.mean(joint.argmax(axis=1) == redrawn)
     sure = (softmax(power * joint, axis=1).max(axis=1).mean() for power in SHARPNESSES)
     return next((p for p, s in zip(SHARPNESSES, sure, strict=True) if s <= kept + 0.02), 0.02)
 

@@ -22,8 +22,8 @@ def telling_share(
 ) -> float:
     """How often a sample's nearest neighbour is of its own kind, real or stand-in.
 
-    Each sample gets a stand-in of its own lengths from the model that it names. A half means that
-    the two kinds are alike, and 1 that they are nothing alike.
+    Each sample gets a stand-in with its lengths and gaps, from the model that it names. A half
+    means that the two kinds are alike, and 1 that they are nothing alike.
     """
     size = max(2, min(MAX_SAMPLES, np.searchsorted(samples.bounds, MAX_STEPS)))
     samples, rng = samples[:size], np.random.default_rng(0)
@@ -37,9 +37,13 @@ def telling_share(
     n_draws = int(np.clip(min(ENOUGH_SAMPLES / len(samples), MAX_STEPS / steps.n_steps), 1, 8))
 
     def stand_ins() -> Any:
-        lengths = ((k, steps.string_lengths[sources == k]) for k in np.unique(sources))
-        strings = [count(draw_samples(models[k], own, rng)) for k, own in lengths]
-        return unit_roots(owners @ sparse.vstack(strings, format="csr"))
+        parts = []
+        for source in np.unique(sources):
+            strings = np.flatnonzero(sources == source)
+            lengths = steps.string_lengths[strings]
+            drawn = draw_samples(models[source], lengths, rng)
+            parts.append(count(drawn.with_gaps_of(samples.pieces(strings, 0 * lengths, lengths))))
+        return unit_roots(owners @ sparse.vstack(parts, format="csr"))
 
     return float(np.mean([_own_kind(real, stand_ins()) for _ in range(n_draws)]))
 

@@ -52,8 +52,9 @@ class ClusterSummary:
     example: str = ""
 
     def __str__(self) -> str:
-        head = f"Cluster {self.cluster}: {self.size:,} samples ({self.share:.0%})"
-        head += f", typically {self.median_length:,.0f} steps long"
+        noun = "sample" if self.size == 1 else "samples"
+        head = f"Cluster {self.cluster}: {self.size:,} {noun} ({self.share:.0%})"
+        head += f", typically {self.median_length:,.0f} steps long" * (self.median_length > 0)
         if self.stability == self.stability:
             verdict = (
                 "stable"

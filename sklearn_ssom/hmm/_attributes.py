@@ -93,9 +93,9 @@ class GaussianAttributes(ChainAttributes):
         """The fitted parameters as one value, with any changes made to the attributes."""
         if hasattr(self, "_family_"):
             return self._in_units_of(self._family_)
-        means, covariances = self._means_and_covariances()
-        deviations = np.sqrt(np.diagonal(covariances, axis1=-2, axis2=-1)).mean(axis=0)
-        units = Units.of_scale(means.mean(axis=0), deviations)
+        means = np.asarray(self.means_, dtype=float)
+        # Any units will do for inference, but the centre keeps a large offset from rounding.
+        units = Units.of_scale(np.atleast_2d(means)[0], np.ones(means.shape[-1]))
         return self._in_units_of(Gaussian(units, self.covariance_type, 0.0, 0))
 
     @parameters_.setter
@@ -150,13 +150,12 @@ def full_covariances(covars: Any, covariance_type: str, shape: tuple[int, ...]) 
     elif given.shape != (*shape, d):
         forms = " or ".join(map(str, [(*shape, d), *short[covariance_type]]))
         raise ValueError(f"covars has shape {given.shape}; {covariance_type!r} needs {forms}.")
-    try:
-        factors = np.linalg.cholesky(given)
-        sizes = np.diagonal(given, axis1=-2, axis2=-1)[..., None] ** 0.5
-        errors = (factors @ factors.swapaxes(-1, -2) - given) / sizes / sizes.swapaxes(-1, -2)
-        is_valid = abs(errors).max() < 1e-6
-    except np.linalg.LinAlgError:
-        is_valid = False
+    variances = np.diagonal(given, axis1=-2, axis2=-1)
+    is_valid = variances.min() > 0 and np.isfinite(given).all()
+    if is_valid and np.count_nonzero(given) > variances.size:
+        unit = given / np.sqrt(variances[..., None]) / np.sqrt(variances[..., None, :])
+        is_symmetric = abs(unit - unit.swapaxes(-1, -2)).max() < 1e-6
+        is_valid = is_symmetric and np.linalg.eigvalsh(unit).min() > 1e-15
     if not is_valid:
         raise ValueError("Each of covars must be symmetric and positive definite.")
-    return np.broadcast_to(given, (*shape, d))
+    return given + np.zeros((*shape, d))

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import operator
 from numbers import Real
 from types import SimpleNamespace
 from typing import Any, ClassVar, Self
@@ -394,7 +395,8 @@ def in_stable_order(model: Model) -> Model:
 
 def _lengths(X: Any, y: Any, lengths: Any) -> Any:
     """hmmlearn takes lengths where scikit-learn passes a target, which has an item for each row."""
-    is_target = np.ndim(y) != 1 or np.shape(y)[0] == (X.shape[0] if hasattr(X, "shape") else len(X))
+    n_items = X.shape[0] if hasattr(X, "shape") else operator.length_hint(X, -1)
+    is_target = np.asarray(y).ndim != 1 or n_items in (-1, len(np.asarray(y)))
     return lengths if is_target else y
 
 

@@ -75,17 +75,24 @@ def series_typicality(
     log_likelihoods: np.ndarray, recordings: Recordings, units: Units
 ) -> np.ndarray:
     """The same for numbers, where a series explains itself by its own means and variances."""
-    frames, lengths = units.standardize(recordings.frames), recordings.lengths
+    frames, lengths = units.standardize(recordings.filled()), recordings.lengths
     frames -= np.repeat(recordings.sum_by_sample(frames) / lengths[:, None], lengths, axis=0)
     variances = np.maximum(recordings.sum_by_sample(frames**2) / lengths[:, None], units.floor)
     alone = -np.log(np.sqrt(2 * np.pi * np.e * variances) * units.scale).sum(axis=1)
     alone -= recordings.n_channels * (np.log(lengths) + 5) / lengths  # the price of its parameters
-    fits = log_likelihoods / lengths
+    fits = log_likelihoods / observed_frames(recordings)
     return fits - SIMPLICITY_FINE * np.maximum(alone - fits, 0)
 
 
+def observed_frames(recordings: Recordings) -> np.ndarray:
+    """A frame counts for the share of its channels that are observed."""
+    return recordings.sum_by_sample(1 - np.isnan(recordings.frames).mean(axis=1))
+
+
 def mean_per_frame(log_likelihoods: np.ndarray, recordings: Recordings) -> float:
-    return float(recordings.weights @ log_likelihoods / (recordings.weights @ recordings.lengths))
+    return float(
+        recordings.weights @ log_likelihoods / (recordings.weights @ observed_frames(recordings))
+    )
 
 
 def gain_over_unigrams(

@@ -14,7 +14,7 @@ def trait_names(channels: list[str]) -> np.ndarray:
 
 def traits(recordings: Recordings) -> np.ndarray:
     """The mean, the deviation, the root mean square of the moves, and the rise of a fitted line."""
-    frames, lengths = recordings.frames, recordings.lengths
+    frames, lengths = recordings.filled(), recordings.lengths
 
     def mean(values: np.ndarray) -> np.ndarray:
         return recordings.sum_by_sample(values) / lengths[:, None]

@@ -10,6 +10,7 @@ from scipy import sparse
 from .._formats.values import saved_as
 from .._input.layout import expand_ranges
 from .._input.recordings import Recordings
+from .._kernels import simd
 from .._kernels.counting import count_by_run
 from .._work import even_chunks
 
@@ -36,7 +37,7 @@ class Words:
     def learn(cls, recordings: Recordings) -> Self:
         rng = np.random.default_rng(0)
         recordings = recordings.excerpt(50 * N_WINDOWS, 2000, rng)
-        frames = recordings.frames
+        frames = recordings.filled()
         least, most = np.quantile(frames[:: 1 + len(frames) // 50_000], [0.01, 0.99], axis=0)
         margin = np.where(most > least, (most - least) / 2, np.inf)
         low, high = least - margin, most + margin
@@ -62,7 +63,7 @@ class Words:
     def _sources(self, recordings: Recordings) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """For each view: the frames, with each recording's first repeated before it, and the place
         of each step among them."""
-        frames = np.clip(recordings.frames, self.low, self.high)
+        frames = np.clip(recordings.filled(), self.low, self.high)
         frames = ((frames - self.centre) @ self.turn).astype(np.float32)
         firsts, lengths = recordings.first_steps, recordings.lengths[recordings.lengths > 0]
         reach = max(width * stride for width, stride, _ in VIEWS)
@@ -101,21 +102,18 @@ def count_words(codes: np.ndarray, bounds: np.ndarray, n_codes: int = N_WORDS) -
 
 def _windows(frames: np.ndarray, places: np.ndarray, view: int) -> np.ndarray:
     width, stride, keeps_level = VIEWS[view]
-    windows = frames.take(places - stride * np.arange(width)[:, None], axis=0)
+    windows = frames.take(places[:, None] - stride * np.arange(width), axis=0)
     if not keeps_level:
-        windows -= windows.mean(axis=0)
-    return windows.swapaxes(0, 1).reshape(len(places), -1)
+        windows -= np.einsum("twc->tc", windows)[:, None] / width
+    return windows.reshape(len(places), -1)
 
 
 def _nearest(windows: np.ndarray, codebook: np.ndarray) -> np.ndarray:
-    fits = windows @ codebook.T
-    fits -= np.einsum("ij,ij->i", codebook, codebook) / 2
-    return fits.argmax(axis=1)
+    return simd.nearest_words(windows, np.ascontiguousarray(codebook.T))
 
 
 def _codebook(windows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    # Rounding would decide between equal words.
-    codebook = np.unique(windows[rng.choice(len(windows), N_WORDS, replace=False)].round(4), axis=0)
+    codebook = windows[rng.choice(len(windows), N_WORDS, replace=False)]
     for _ in range(N_LLOYD_STEPS):
         entries = np.ones(len(windows), np.float32), _nearest(windows, codebook)
         shape = len(codebook), len(windows)

@@ -49,6 +49,10 @@ class BaseMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator, ABC)
     def score_samples(self, X: Any) -> np.ndarray:
         """How typical each sample is; higher is more typical."""
 
+    def _node_places(self) -> np.ndarray:
+        """A point for each node, by which a path's changes are measured."""
+        return self.grid_.unfold()
+
     def _node_features(self) -> np.ndarray:
         """What each node holds, as a row of the values that users know by name."""
         return self.prototypes_  # type: ignore[attr-defined]

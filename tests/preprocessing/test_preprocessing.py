@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 from sklearn.pipeline import make_pipeline
 
-from sklearn_ssom import SequenceClusterer, SequenceSet
+from sklearn_ssom import DiscreteHMM, SequenceClusterer, SequenceSet
+from sklearn_ssom.metrics import change_points
 from sklearn_ssom.preprocessing import (
     FrequencyVectorizer,
     QuantileSymbolizer,
@@ -49,7 +50,7 @@ def test_pooled_frequencies_equal_plain_counting(max_ngrams):
 
 
 def test_trends_use_the_training_thresholds_and_repeat_steep_moves():
-    symbolizer = TrendSymbolizer().fit([np.cumsum([0, *range(1, 11)])])
+    symbolizer = TrendSymbolizer(max_repeats=3).fit([np.cumsum([0, *range(1, 11)])])
     assert (symbolizer.steady_threshold_, symbolizer.steep_threshold_) == pytest.approx(
         (4, 8.2), rel=1e-5
     )
@@ -93,8 +94,24 @@ def test_windows_of_text_and_of_padded_numbers():
 def test_cut_series_aligns_each_sample_with_what_followed():
     X, y = cut_series(pd.Series(range(10), index=range(5, 15)), 3, step=2, horizon=2)
     assert X.tolist() == [[0, 1, 2], [2, 3, 4], [4, 5, 6]] and y.tolist() == [4, 6, 8]
-    X, y = cut_series("abcd", 2, horizon=0, targets=[10, 11, 12, 13])
+    X, y = cut_series("abcd", 2, step=1, horizon=0, targets=[10, 11, 12, 13])
     assert X == ["ab", "bc", "cd"] and y.tolist() == [11, 12, 13]
+
+
+def test_windows_do_not_overlap_and_keep_their_channels_and_times():
+    table = pd.DataFrame(np.arange(14).reshape(7, 2), pd.date_range("2020", periods=7))
+    X, ends = cut_series(table, 3, horizon=0, targets=table.index)
+    assert X.tolist() == table[:6].to_numpy().reshape(2, 3, 2).tolist()
+    assert (ends == table.index[[2, 5]]).all()
+
+
+def test_a_random_walk_shows_no_regimes_groups_or_changes():
+    prices = 50 * np.exp(np.random.default_rng(7).normal(0, 0.02, 3000).cumsum())
+    (moves,) = TrendSymbolizer(relative=True).fit_transform([prices])
+    assert len(moves) == 2999 and DiscreteHMM("auto", random_state=0).fit([moves]).n_states_ == 1
+    X = TrendSymbolizer(relative=True).fit_transform(cut_series(prices, 25)[0])
+    model = SequenceClusterer().fit(X)
+    assert model.n_clusters_ == 1 and len(change_points(model, X)) <= 2
 
 
 @pytest.mark.parametrize("output", ["default", "pandas"])

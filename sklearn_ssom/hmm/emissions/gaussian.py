@@ -98,6 +98,8 @@ class Gaussian(Family):
         simd.gaussian_rows(
             frames.columns, *self._shift, whitening, norms, self._is_diagonal, rows, tops
         )
+        if not len(frames.stateless) and not frames.gaps:
+            return frames.stateless, rows[:0]
         steps = [frames.stateless]
         logs = [np.repeat(self.units.log_density(frames.stateless_frames)[:, None], len(norms), 1)]
         for gaps in frames.gaps:

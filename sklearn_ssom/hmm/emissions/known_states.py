@@ -29,6 +29,9 @@ class Labelled(Samples):
         observed = self.observed.with_weights(self.weights)[rows]
         return self.of(observed, self.states[self.select(rows)[0]])
 
+    def with_gaps_of(self, other: "Labelled") -> Self:
+        return self.of(self.observed.with_gaps_of(other.observed), self.states)
+
     def pieces(self, strings: np.ndarray, offsets: np.ndarray, lengths: np.ndarray) -> Self:
         places = expand_ranges(self.string_starts[strings] + offsets, lengths)
         return self.of(self.observed.pieces(strings, offsets, lengths), self.states[places])

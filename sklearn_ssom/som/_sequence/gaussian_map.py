@@ -31,7 +31,7 @@ class GaussianHMMSphericalSOM(GaussianAttributes, BaseHMMMap):
     __doc__ = f"""A spherical map of numeric series, with a Gaussian HMM on each node.
 
     Each node also holds the frequencies of typical short windows, which see what a small HMM
-    cannot. One item of ``X`` is one series, of any length and channels; gaps are interpolated.
+    cannot. One item of ``X`` is one series, of any length and channels; NaN marks a gap.
 
     Parameters
     ----------
@@ -118,6 +118,10 @@ class GaussianHMMSphericalSOM(GaussianAttributes, BaseHMMMap):
     def feature_names_(self) -> np.ndarray:
         """What figures show of each node: each channel's mean and spread under its HMM."""
         return trait_names(self._reader_.channel_names)[: 2 * self.means_.shape[-1]]
+
+    def _node_places(self) -> np.ndarray:
+        """Two regimes each fill half of the sphere, but their words lie far apart."""
+        return self._prototypes_
 
     def _node_features(self) -> np.ndarray:
         shares = self.parameters_.occupancy()[..., None]

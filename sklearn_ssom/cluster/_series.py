@@ -7,6 +7,7 @@ import numpy as np
 
 from .._input.recordings import Recordings
 from .._input.series_reader import SERIES_RULES, SeriesReader
+from .._input.spikes import without_spikes
 from .._input.strands import Strands
 from .._input.weights import with_weights
 from .._kernels.counting import hash_runs
@@ -148,6 +149,7 @@ class SeriesClusterer(HMMClusterer):
             evidence.n_channels + 1
         ):
             return None
+        evidence = without_spikes(evidence)
         n_states = PATH_STATES if self.som is None else self.som.n_states
         largest = evidence[np.flatnonzero(regions == np.bincount(regions).argmax())]
         modeller = self._modeller_for(evidence, largest, n_states)

@@ -120,8 +120,11 @@ class Family(ABC):
         """What ``draw`` gave, as samples of one string each."""
 
     def bearing(self, emissions: np.ndarray) -> np.ndarray:
-        """For each parameter of a state, the share of that state's steps that bear on it."""
-        return np.ones(round(self.count_parameters(emissions) / emissions.shape[1]))
+        """For each parameter of a state, the share of that state's steps that bear on it.
+
+        It is vast where no prior holds a parameter until the data do.
+        """
+        return np.full(round(self.count_parameters(emissions) / emissions.shape[1]), 1e6)
 
     @abstractmethod
     def count_parameters(self, emissions: np.ndarray) -> float:

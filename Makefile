@@ -30,7 +30,8 @@ sanitize: .venv/has-dev
 	cd build/sanitize && rm -r sklearn_ssom && for variant in baseline avx2 avx512; do \
 		SKLEARN_SSOM_SIMD=$$variant PYTHONPATH=site ASAN_OPTIONS=detect_leaks=0 \
 		LD_PRELOAD="$$(gcc -print-file-name=libasan.so) $$(gcc -print-file-name=libstdc++.so)" \
-		../../$(BIN)/python -m pytest --capture=sys tests/test_memory_safety.py tests/_kernels || exit; \
+		../../$(BIN)/python -m pytest --capture=sys tests/test_memory_safety.py tests/_kernels \
+		tests/hmm/test_families.py tests/cluster/test_links.py || exit; \
 	done
 
 # Builds and tests the sdist with each package at the oldest version that pyproject.toml allows.

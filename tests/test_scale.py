@@ -19,9 +19,12 @@ from sklearn.model_selection import GridSearchCV
 from sklearn_ssom import (
     DiscreteHMM,
     FrequencyHMMSphericalSOM,
+    GaussianHMM,
+    GaussianHMMSphericalSOM,
     HMMSphericalSOM,
     PlanarSOM,
     SequenceClusterer,
+    SeriesClusterer,
     SOMClusterer,
     SphericalSOM,
     _work,
@@ -33,7 +36,13 @@ from sklearn_ssom.som._sequence import batch
 
 SEQUENCES = make_hmm_sequences(1500, n_sources=4, length=400, random_state=0)[0]
 VECTORS = make_blobs(60_000, 16, centers=8, random_state=0)[0]
+SERIES = (
+    np.random.default_rng(0).normal(size=(1500, 400, 1)) * (1 + np.arange(1500) % 2)[:, None, None]
+)
 JOBS = {
+    "series map": (GaussianHMMSphericalSOM(12, n_states=2, n_epochs=2, random_state=0), SERIES),
+    "series clusterer": (SeriesClusterer(max_clusters=3, order=0), SERIES),
+    "gaussian hmm": (GaussianHMM(16, n_iter=2, n_init=1, random_state=0), SERIES),
     "map": (FrequencyHMMSphericalSOM(42, n_epochs=4, random_state=0), SEQUENCES),
     "clusterer": (SequenceClusterer(max_clusters=5, random_state=0), SEQUENCES),
     "hmm": (DiscreteHMM(20, n_iter=3, n_init=1, random_state=0), SEQUENCES),
@@ -78,7 +87,7 @@ def test_data_goes_to_the_cluster_once(name, client, monkeypatch):
     def record(items, **options):
         if "workers" in options:
             chunk = items[0][0] if isinstance(items[0], tuple) else items[0]
-            sent.append(len(chunk))
+            sent.append(len(getattr(chunk, "steps", chunk)))
         return scatter(items, **options)
 
     monkeypatch.setattr(client, "scatter", record)

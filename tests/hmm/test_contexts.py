@@ -19,8 +19,6 @@ from sklearn_ssom import (
 )
 from sklearn_ssom.datasets import load_genomes, load_proteins, make_hmm_sequences
 
-pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
-
 
 def turning(path, rng):
     """State 0 mostly counts up and state 1 down, so that each shows every symbol equally."""

@@ -13,8 +13,6 @@ from sklearn_ssom._kernels import supported_variants
 from sklearn_ssom.hmm import _engine
 from sklearn_ssom.hmm.emissions import gaussian
 
-pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
-
 
 @pytest.fixture(params=supported_variants(), autouse=True)
 def simd(request, monkeypatch):

@@ -38,6 +38,7 @@ MAX_CLUSTERS = 200
 # Groups are found among this many distinct samples; of long ones, fewer, down to the next number.
 EVIDENCE_SAMPLES, FEWEST_SAMPLES, EVIDENCE_STEPS = 6000, 1000, 8_000_000
 STEPS_PER_REGION = 50
+REALISM_STEPS = 100_000
 # The clusters' HMMs are fitted to about this many steps, and at most this many samples.
 MODEL_STEPS, MODEL_SAMPLES = 1_000_000, 20_000
 
@@ -283,7 +284,8 @@ class HMMClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
 
     def _measure(self, evidence: Samples, labels: np.ndarray) -> None:
         models, counter = self._parameters(), self._layout_.placement_.description.counter
-        self.realism_ = float(min(1, 2 - 2 * telling_share(models, labels, evidence, counter)))
+        share = telling_share(models, labels, evidence, counter, REALISM_STEPS)
+        self.realism_ = min(1.0, 2 - 2 * share.value)
         if self.n_clusters not in ("auto", self.n_clusters_):
             message = f"X has only {self.n_clusters_} distinct kinds of sample"
             message += f"; n_clusters is {self.n_clusters}."

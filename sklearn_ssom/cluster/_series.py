@@ -31,7 +31,7 @@ from .words import WordCounts
 
 # Gaussian models are tried one by one, not in lanes, so the search for a mixture is smaller.
 PATH_STATES, N_STARTS, N_REGIONS = 3, 2, 12
-PATH_FRAMES, FEWEST_PATH_SAMPLES = 120_000, 200
+PATH_FRAMES, FEWEST_PATH_SAMPLES = 120_000, 120
 # Mixtures of HMMs are tried if there are this many frames for each parameter of a state.
 FRAMES_PER_PARAMETER = 100
 MAX_ORDER, ORDER_FRAMES = 2, 20_000

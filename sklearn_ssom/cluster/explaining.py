@@ -18,10 +18,9 @@ from .realism import telling_share
 
 # Models explain the data if a sample's neighbour is of its own kind less often than this. The rough
 # models of regions get a second chance, as the final mixture, up to the next share.
-EXPLAINED, DOUBTFUL, EXPLAINED_AT_LAST = 0.56, 0.65, 0.53
+EXPLAINED, DOUBTFUL, EXPLAINED_AT_LAST = 0.53, 0.58, 0.5
 # Pseudo-counts for each move. Without them an HMM with states to spare learns its members by heart.
 TRANSITION_PRIOR = 2.0
-SIZE_PRICE = 1.0
 WHOLE_SIZE, WHOLE_STARTS, WHOLE_STEPS = 30_000, 16, 80
 
 
@@ -80,7 +79,9 @@ class Explainer:
         return Explanation(kept, values[: len(kept.members)])
 
     def _telling(self, models: list[Model], chosen: np.ndarray) -> float:
-        return telling_share(models, chosen, self.samples, self.counter)
+        """The least that the share can well be."""
+        share = telling_share(models, chosen, self.samples, self.counter)
+        return share.value - 2 * share.error
 
     def _best_single(self, merged: Mixture, merger: MergePath) -> tuple[Mixture, Mixture]:
         """One source gets a thorough fit, or several imperfect fits of it would look better."""
@@ -105,9 +106,7 @@ class Explainer:
         n_steps = pieces.weights @ pieces.steps.lengths
 
         def cost(model: Model) -> float:
-            return SIZE_PRICE * price_of(model, n_steps) - pieces.weights @ log_likelihoods(
-                model, pieces
-            )
+            return price_of(model, n_steps) - pieces.weights @ log_likelihoods(model, pieces)
 
         best = model
         for n_states in range(model.n_states - 1, 0, -1):

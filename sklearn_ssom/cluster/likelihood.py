@@ -14,7 +14,7 @@ from .merging import MergePath, Mixture, distinct_models
 N_FOLDS, REFIT_STEPS, REFIT_SIZE = 3, 3, 100_000
 # Labels were found with every sample in view, so held-out likelihood still flatters a split. Each
 # parameter pays this much, and half of it once this many observations bear on it.
-PRICE, HALF_COUNT, PRICE_PER_CLUSTER = 0.85, 300.0, 2.0
+PRICE, HALF_COUNT, PRICE_PER_CLUSTER = 0.7, 300.0, 2.0
 SHARPNESSES = np.geomspace(1, 0.02, 12)
 
 

@@ -18,7 +18,7 @@ from ..hmm.emissions.contextual import Contextual
 
 # The horizon is this many sequence lengths, so that states which are merely sticky are forgotten.
 HORIZON_LENGTHS, LEAST_HORIZON = 5, 250
-N_STEPS = 3
+N_STEPS = 8
 NEGLIGIBLE = 0.05
 
 

@@ -24,7 +24,7 @@ POLISH_STEPS, TOUCH_UP_STEPS = 8, 2
 # Log-likelihood per sample that a step of polishing must gain.
 POLISH_TOLERANCE = 0.01
 # A model is refitted when this share of its members has changed.
-STALE_SHARE = 0.12
+STALE_SHARE = 0.04
 # What each member pays for each nat of its model's lasting memory, and the symbols that measure it.
 MEMORY_FINE, MEMORY_SYMBOLS = 25.0, 6000
 

@@ -19,13 +19,14 @@ from ..hmm._chain import split
 from ..hmm._lanes import Scorer
 from ..hmm._model import Model
 from ..hmm._training import Trainer
+from ..hmm.emissions.categorical import Symbolic
 from ..hmm.emissions.family import Family
 from .rows import members_of
 
 STATE_COUNTS = (1, 2, 3, 4, 6, 8)
 TRANSITION_PRIOR = 0.5
 N_STARTS, SEARCH_SIZE, SEARCH_STEPS = 4, 8000, 15
-FIT_SIZE, FIT_STEPS, TOLERANCE = 60_000, 8, 1e-4
+FIT_SIZE, FIT_STEPS, TOLERANCE = 40_000, 8, 1e-4
 # More states must predict each held-out step this much better, in nats.
 STATE_GAIN = 2e-3
 
@@ -36,8 +37,9 @@ class Scorers:
     def __init__(self, models: Sequence[Model], strands: Strands) -> None:
         shapes: dict[Any, list[int]] = {}
         for index, model in enumerate(models):
-            # Models with an order are too large to pack, and each may have its own contexts.
-            shapes.setdefault(index if model.family.order else model.table.shape, []).append(index)
+            # Tables of contexts are too large to pack, and each model may have its own.
+            is_alone = model.family.order and isinstance(model.family, Symbolic)
+            shapes.setdefault(index if is_alone else model.table.shape, []).append(index)
         stacks = (Model.stack([models[index] for index in group]) for group in shapes.values())
         self.scorers = [_scorer(stack) for stack in stacks]
         self.order, self.strands = np.argsort(np.concatenate(list(shapes.values()))), strands

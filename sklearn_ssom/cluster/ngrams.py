@@ -15,7 +15,7 @@ from ..hmm.emissions.contexts import Contexts
 from .rows import tally
 from .timing import count_by_period, periods, timing_share
 
-SURVEY_SYMBOLS, MAX_NGRAMS = 1_000_000, 200_000
+SURVEY_SYMBOLS, MAX_NGRAMS = 400_000, 200_000
 # Sequences consist of spells if more than this share of their steps repeat the one before.
 SPELLS = 0.65
 

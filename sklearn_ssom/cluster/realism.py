@@ -1,7 +1,7 @@
 """Whether models explain the data: whether what they draw can be told from the real samples."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -17,15 +17,24 @@ MAX_SAMPLES, MAX_STEPS = 1000, 200_000
 ENOUGH_SAMPLES = 400
 
 
+class Share(NamedTuple):
+    value: float
+    error: float  # standard
+
+
 def telling_share(
-    models: Sequence[Model], chosen: np.ndarray, samples: Samples, counter: Counter
-) -> float:
+    models: Sequence[Model],
+    chosen: np.ndarray,
+    samples: Samples,
+    counter: Counter,
+    n_steps: int = MAX_STEPS,
+) -> Share:
     """How often a sample's nearest neighbour is of its own kind, real or stand-in.
 
     Each sample gets a stand-in with its lengths and gaps, from the model that it names. A half
     means that the two kinds are alike, and 1 that they are nothing alike.
     """
-    size = max(2, min(MAX_SAMPLES, np.searchsorted(samples.bounds, MAX_STEPS)))
+    size = max(2, min(MAX_SAMPLES, np.searchsorted(samples.bounds, n_steps)))
     samples, rng = samples[:size], np.random.default_rng(0)
 
     def count(part: Samples) -> Any:
@@ -34,7 +43,7 @@ def telling_share(
     steps, real = samples.steps, unit_roots(count(samples))
     sources = chosen[steps.string_owners]
     owners = members_of(steps.string_owners[np.argsort(sources, kind="stable")], 1, len(samples))
-    n_draws = int(np.clip(min(ENOUGH_SAMPLES / len(samples), MAX_STEPS / steps.n_steps), 1, 8))
+    n_draws = int(np.clip(min(ENOUGH_SAMPLES / len(samples), n_steps / steps.n_steps), 1, 8))
 
     def stand_ins() -> Any:
         parts = []
@@ -45,7 +54,9 @@ def telling_share(
             parts.append(count(drawn.with_gaps_of(samples.pieces(strings, 0 * lengths, lengths))))
         return unit_roots(owners @ sparse.vstack(parts, format="csr"))
 
-    return float(np.mean([_own_kind(real, stand_ins()) for _ in range(n_draws)]))
+    share = float(np.mean([_own_kind(real, stand_ins()) for _ in range(n_draws)]))
+    # Neighbours come in pairs, and further draws do not change the real samples.
+    return Share(share, 0.45 / np.sqrt(len(samples) * np.sqrt(n_draws)))
 
 
 def _own_kind(real: Any, drawn: Any) -> float:

@@ -5,7 +5,6 @@ for each of its symbols, and a fixed strength, to the next shorter one. Where a 
 observed, the states also pool their counts, so that more states cost little.
 """
 
-import bisect
 import dataclasses
 import functools
 from dataclasses import dataclass
@@ -18,6 +17,7 @@ from ..._formats.values import saved_as
 from ..._input.layout import expand_ranges
 from ..._input.sequences import Sequences
 from ..._kernels.contexts import smooth
+from ..._kernels.drawing import draw_in_context
 from .._chain import join, random_moves
 from .categorical import Coded, Tabular
 from .contexts import Contexts
@@ -27,7 +27,8 @@ DISCOUNTS = (0.1, 0.3, 0.5, 0.65, 0.8, 0.9, 0.96)
 STRENGTHS = (0.1, 0.5, 1.5, 4, 12, 40, 120, 400, 1200, 4000)
 # Observations of each symbol of a context at which its states share half of their counts.
 POOLING = 4.0
-BORROWING, BORROWED = 2.0, 1.0
+# The same for a model of part of the data, which borrows the counts of the whole.
+BORROWING = 2.0
 N_FOLDS = 5
 # Contexts are learnt from at most this many symbols.
 SURVEY_SYMBOLS = 20_000_000
@@ -132,10 +133,7 @@ class Contextual(Tabular):
     def share_of(self, statistics: np.ndarray) -> np.ndarray:
         contexts, counts = self.contexts.context_of, statistics.sum(axis=1) / self.unit_weight
         kinds = BORROWING * np.bincount(contexts, np.minimum(counts, 1)) + 1e-300
-        return (
-            statistics
-            * (BORROWED * kinds / (kinds + np.bincount(contexts, counts)))[contexts, None]
-        )
+        return statistics * (kinds / (kinds + np.bincount(contexts, counts)))[contexts, None]
 
     def random_starts(
         self, observations: Coded, n_models: int, n_states: int, rng: np.random.Generator
@@ -168,32 +166,8 @@ class Contextual(Tabular):
     def draw(
         self, emissions: np.ndarray, path: np.ndarray, starts: np.ndarray, rng: np.random.Generator
     ) -> np.ndarray:
-        contexts = self.contexts
-        totals = np.cumsum(np.pad(self._own_shares(emissions), [(1, 0), (0, 0)]), axis=0).T.tolist()
-        followers, parents = contexts.followers.tolist(), contexts.parents.tolist()
-        symbols, after = contexts.symbols.tolist(), contexts.context_after.tolist()
-        firsts, codes = set(starts.tolist()), []
-        for step, state in enumerate(path.tolist()):
-            if step in firsts:
-                deepest = after[contexts.start_cell]
-            context, sums = deepest, totals[state]
-            while True:
-                first, stop = followers[context]
-                cell = bisect.bisect(sums, sums[first] + rng.random(), first, stop + 1) - 1
-                if cell < stop:
-                    break
-                context = parents[context]
-            codes.append(symbols[cell])
-            # After an escape the longest n-gram that is known may still be longer than the cell.
-            while deepest != context:
-                first, stop = followers[deepest]
-                found = bisect.bisect_left(symbols, codes[-1], first, stop)
-                if found < stop and symbols[found] == codes[-1]:
-                    cell = found
-                    break
-                deepest = parents[deepest]
-            deepest = after[cell]
-        return np.array(codes, dtype=np.int64)
+        sums = np.cumsum(np.pad(self._own_shares(emissions), [(1, 0), (0, 0)]), axis=0)
+        return draw_in_context(self.contexts, np.ascontiguousarray(sums.T), path, starts, rng)
 
     def predict(self, emissions: np.ndarray, sequences: Sequences, states: np.ndarray) -> Any:
         contexts, own = self.contexts, self._own_shares(emissions)
@@ -255,7 +229,7 @@ def _count_by_fold(contexts: Contexts, sequences: Sequences) -> np.ndarray:
 
 def _best_smoothing(contexts: Contexts, folds: np.ndarray) -> tuple[float, float]:
     """Climb to the discount and strength with which a Markov chain best predicts held-out folds."""
-    held_out = folds[: 1 + int(20_000 // max(folds[0].sum(), 1))]
+    held_out = folds[: 1 + int(20_000 // max(folds[0].sum(), len(contexts)))]
     training, seen = folds.sum(axis=0) - held_out, held_out > 0
 
     @functools.cache

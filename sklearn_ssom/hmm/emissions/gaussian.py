@@ -12,6 +12,7 @@ import numpy as np
 from ..._formats.values import saved_as
 from ..._input.recordings import Recordings
 from ..._kernels import simd
+from ..._kernels.drawing import add_lags
 from ..._parameters import one_of
 from .._chain import count_moves, join
 from .family import Family, Steps, as_ratios
@@ -256,9 +257,8 @@ class Gaussian(Family):
         for state, factor in enumerate(np.linalg.cholesky(states.covariances)):
             here = (path == state) & (ages >= self.order)
             frames[here] = frames[here] @ factor.T + states.weights[state, :, 0]
-        for step in np.flatnonzero(ages >= self.order).tolist() if self.order else []:
-            earlier = frames[step - self.order : step][::-1].ravel()
-            frames[step] += states.weights[path[step], :, 1:] @ earlier
+        lags = np.ascontiguousarray(states.weights[..., 1:])
+        add_lags(frames, lags, path, np.flatnonzero(ages >= self.order))
         return frames * self.units.scale + self.units.centre
 
     def count_parameters(self, emissions: np.ndarray) -> float:

@@ -1,0 +1,9 @@
+from typing import Any
+
+from numpy import ndarray
+
+def walk(moves: ndarray, lengths: ndarray, limit: int, rng: Any) -> tuple[ndarray, ndarray]: ...
+def draw_in_context(
+    contexts: Any, sums: ndarray, path: ndarray, starts: ndarray, rng: Any
+) -> ndarray: ...
+def add_lags(frames: ndarray, weights: ndarray, path: ndarray, steps: ndarray) -> None: ...

@@ -91,19 +91,28 @@ class Grouping:
         return firsts[kinds.ravel()]
 
     def doubt(self, n_clusters: int) -> tuple[np.ndarray, np.ndarray]:
-        """Each cluster's stability, and each node's chance of each cluster.
+        """Each cluster's stability, and each node's chance of each cluster."""
+        labels, redraws = self.levels[n_clusters - 1], self.redraws[:, n_clusters - 1]
+        links = sparse.csr_matrix(tuple(self.links), (len(labels),) * 2)
+        stability, chances = doubt_of(labels, redraws, links, self.weights)
+        return stability, chances[self.places]
 
-        A chance is the mean of two shares: of the redraws, and of the node's links.
-        """
-        labels = self.levels[n_clusters - 1]
-        members, overlaps, votes = np.eye(n_clusters)[labels], [], []
-        for redrawn in self.redraws[:, n_clusters - 1]:
-            overlap, matches = match_clusters(labels, redrawn, self.weights)
-            overlaps.append(overlap)
-            votes.append(np.eye(len(overlap))[matches[redrawn]])
-        linked = sparse.csr_matrix(tuple(self.links), (len(labels),) * 2) @ members
-        chances = (np.mean(votes, axis=0) + linked / linked.sum(axis=1, keepdims=True)) / 2
-        return np.mean(overlaps, axis=0), chances[self.places]
+
+def doubt_of(
+    labels: np.ndarray, redraws: Any, links: Any, weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each cluster's stability, and each linked node's chance of each cluster.
+
+    A chance is the mean of two shares: of the redraws, and of the node's links.
+    """
+    members, overlaps, votes = np.eye(int(labels.max()) + 1)[labels], [], []
+    for redrawn in redraws:
+        overlap, matches = match_clusters(labels, redrawn, weights)
+        overlaps.append(overlap)
+        votes.append(np.eye(len(overlap))[matches[redrawn]])
+    linked = links @ members
+    chances = (np.mean(votes, axis=0) + linked / linked.sum(axis=1, keepdims=True)) / 2
+    return np.mean(overlaps, axis=0), chances
 
 
 def match_clusters(labels: np.ndarray, others: np.ndarray, weights: np.ndarray) -> tuple[Any, Any]:

@@ -190,6 +190,18 @@ class VectorMap(BaseMap):
             self._record(self._settle(nodes, samples.dtype), n_samples, nodes)
         return self
 
+    def _recount(self, X: Any, sample_weight: Any) -> Self:
+        """Keep the prototypes, and record in place what they win of other rows."""
+        samples = self._read(X)
+        data = Chunk(samples, read_weights(sample_weight, len(samples)))
+        if not (n_samples := int(_training_rows(data).sum())):
+            raise ValueError("X has no row with both a weight and an observed value.")
+        chunks = make_chunks(data, self.grid_.n_nodes, self.n_jobs)
+        nodes = VectorNodes(chunks, self.prototypes_, self.mean_, samples.has_gaps())
+        with one_blas_thread:
+            self._record(self._settle(nodes, self.prototypes_.dtype), n_samples, nodes)
+        return self
+
     def _read_init(self) -> Any:
         if isinstance(self.init, str):
             return self.init

@@ -1,6 +1,8 @@
 """Quality of the vector maps: clusters, their count, anomalies, streams and shortcuts."""
 
 from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
 
 import numpy as np
 from sklearn import datasets
@@ -9,43 +11,34 @@ from sklearn.covariance import EmpiricalCovariance
 from sklearn.metrics import adjusted_rand_score, roc_auc_score
 from sklearn.mixture import GaussianMixture
 from sklearn.neighbors import LocalOutlierFactor
-from sklearn.preprocessing import scale
 
 from sklearn_ssom import SOMClusterer, SphericalSOM
 from sklearn_ssom.metrics import quantization_error
 
 from ._harness import table
+from ._real_tables import Labelled, bundled, series, tables
 
 SEEDS = range(3)
+IN_VIEW = "CBF", "DistalPhalanxTW", "FaceFour", "Fungi"
+HELD_OUT = "ArrowHead", "BME", "Chinatown", "Coffee", "ECG200", "ECGFiveDays"
 
 
-def labelled() -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
-    for name in "iris", "wine", "breast_cancer", "digits":
-        X, y = getattr(datasets, f"load_{name}")(return_X_y=True)
-        yield name, X, y
-        yield f"{name}, scaled", scale(X), y
-
-
-def clustering() -> str:
+def clustering(title: str, sets: Labelled) -> str:
     rows = []
-    for name, X, y in labelled():
-        k = y.max() + 1
-        models = (
-            SOMClusterer(n_clusters=k),
-            SOMClusterer(n_clusters=k, linkage="ward"),
-            KMeans(k, n_init=10),
-            GaussianMixture(k),
-        )
-        scores = [
-            np.mean(
-                [adjusted_rand_score(y, m.set_params(random_state=s).fit_predict(X)) for s in SEEDS]
-            )
-            for m in models
-        ]
-        rows.append([name, *scores, max(scores[2:])])
-    rows.append(["mean", *np.mean([row[1:] for row in rows], axis=0)])
-    header = ["data", "SOMClusterer", "with Ward", "KMeans", "GaussianMixture", "better of the two"]
-    return table("Adjusted Rand index with the count given, mean of 3 seeds", header, rows)
+    for name, X, y in sets:
+        k, scores, counts = y.max() + 1, [], []
+        for seed in SEEDS:
+            model = SOMClusterer(random_state=seed).fit(X)
+            peers = KMeans(k, n_init=10, random_state=seed), GaussianMixture(k, random_state=seed)
+            found = [model.labels_, model.cut(k).labels_, *(peer.fit_predict(X) for peer in peers)]
+            scores.append([adjusted_rand_score(y, labels) for labels in found])
+            counts.append(model.n_clusters_)
+        means = np.mean(scores, axis=0)
+        rows.append([name, int(k), int(np.median(counts)), *means, max(means[2:])])
+    rows.append(["mean", "", "", *np.mean([row[3:] for row in rows], axis=0)])
+    header = ["data", "classes", "found", "ours, not told", "ours", "KMeans", "GaussianMixture"]
+    title = f"{title}: adjusted Rand index, mean of 3 seeds. The last four are told the count"
+    return table(title, [*header, "better peer"], rows)
 
 
 def counting() -> str:
@@ -63,7 +56,7 @@ def counting() -> str:
 
 def anomalies() -> str:
     rows = []
-    for name, X, y in labelled():
+    for name, X, y in bundled():
         scores = []
         for odd in np.unique(y):
             train = (y != odd) & (np.arange(len(y)) % 2 == 0)
@@ -109,6 +102,8 @@ def streams() -> str:
     )
 
 
-def run() -> Iterator[str]:
-    for job in clustering, counting, anomalies, streams:
+def run(data: Path) -> Iterator[str]:
+    yield clustering("Tables in view", chain(bundled(), tables(data), series(data, *IN_VIEW)))
+    yield clustering("Tables held out", series(data, *HELD_OUT))
+    for job in counting, anomalies, streams:
         yield job()

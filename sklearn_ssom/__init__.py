@@ -5,6 +5,7 @@ from .causal.estimator import CausalSOM
 from .causal.summary import RegimeSummary
 from .cluster._sequences import SequenceClusterer
 from .cluster._series import SeriesClusterer
+from .cluster._vectors import SOMClusterer
 from .cluster.summary import ClusterSummary
 from .hmm._discrete import DiscreteHMM
 from .hmm._gaussian import GaussianHMM
@@ -16,7 +17,6 @@ from .som._sequence.frequency_map import FrequencyHMMSphericalSOM
 from .som._sequence.gaussian_map import GaussianHMMSphericalSOM
 from .som._sequence.maps import HMMSphericalSOM
 from .som._supervised import SOMClassifier, SOMRegressor
-from .som._vector.clusterer import SOMClusterer
 from .som._vector.maps import PlanarSOM, SphericalSOM
 from .timeseries import FuzzyEnvelopeClassifier, SOINNDPClassifier
 

@@ -33,7 +33,7 @@ FRACTIONS = "The check passes fractional numbers, which are refused as symbols."
 PADDING = "In the check's table, 0 stands only at the ends of rows, so it is refused as padding."
 RAGGED = "Paths differ in length once NaN is padding, and the check stacks them."
 TEXT = "The check subtracts one output from another, and these are sequences."
-REPEATED = "KMeans fails it too. Here, repeated rows make an 'auto' map larger."
+CHANCES = "The check takes whatever has predict_proba for a classifier of four classes."
 SYMBOL_FAILURES = {
     "check_n_features_in_after_fitting": ANY_WIDTH,
     "check_transformer_general": ANY_WIDTH,
@@ -66,8 +66,7 @@ def expected_failures(estimator):
     if kind_of(name) == "symbols":
         return SYMBOL_FAILURES | ({"check_estimators_pickle": RAGGED} if gives_paths(name) else {})
     if name == "SOMClusterer":
-        kinds = "dense", "sparse"
-        return {f"check_sample_weight_equivalence_on_{kind}_data": REPEATED for kind in kinds}
+        return {f"check_estimator_sparse_{kind}": CHANCES for kind in ("array", "matrix")}
     return {}
 
 

@@ -11,8 +11,8 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.mixture import GaussianMixture
 
 from sklearn_ssom import HMMSphericalSOM, SOMClassifier, SOMClusterer, SOMRegressor, SphericalSOM
+from sklearn_ssom.cluster.linkage import cut_tree, merge_tree
 from sklearn_ssom.metrics import quantization_error, u_matrix
-from sklearn_ssom.som._vector.linkage import cut_tree, merge_tree
 
 X, y = make_blobs(800, centers=20 * np.eye(4), random_state=0)
 LINKAGES = ["ward", "single", "complete", "average"]

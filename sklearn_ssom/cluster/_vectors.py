@@ -2,6 +2,8 @@
 
 import copy
 import functools
+import warnings
+from collections.abc import Iterable
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -9,21 +11,34 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transfor
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
-from ..._base import atomic, make_generator
-from ..._input.vectors import Vectors
-from ..._input.weights import read_weights, weighted_mean
-from ..._parameters import AUTO, NONE, Rule, integer, one_of
-from ..._work import join_rows, one_blas_thread, require_memory
-from ...cluster.linkage import cut_tree, merge_tree
-from .._wrapper import MapWrapper
-from .codebook import log_mixture
-from .gaussians import NodeCloud
-from .maps import SphericalSOM, VectorMap
-from .tally import means_of
+from .._base import atomic, make_generator
+from .._input.vectors import Vectors
+from .._input.weights import read_weights, weighted_mean
+from .._parameters import AUTO, NONE, Rule, integer, one_of
+from .._work import join_rows, one_blas_thread, require_memory
+from ..som._vector.codebook import log_mixture
+from ..som._vector.maps import SphericalSOM, VectorMap
+from ..som._vector.tally import means_of
+from ..som._wrapper import MapWrapper, unwrapped
+from .grouping import doubt_of, heaviest_first
+from .linkage import cut_tree, merge_tree
+from .paths import chances_by_distance
+from .vector_evidence import TableEvidence, table_evidence
+from .vector_gaussians import NodeCloud
+from .vector_grouping import (
+    FEW_ROWS,
+    bic_path,
+    far_groups,
+    far_groups_last,
+    gaussians_explain,
+    mixture_clusters,
+    redrawn_counts,
+)
+from .vector_links import NodeLinks, PlacedRows
 
-FEW_ROWS = 30
 # Enough to tell small data apart almost row by row, and fixed, so that time is linear in the rows.
 AUTO_NODES = 1000
+MAX_CLUSTERS = 200
 
 
 class SOMClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, MapWrapper):
@@ -31,18 +46,20 @@ class SOMClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMix
 
     Parameters
     ----------
-    som : SphericalSOM, PlanarSOM or None, default=None
-        The map; None is ``SphericalSOM()``. A map of size "auto" gets about 1,000 nodes.
+    som : SphericalSOM, PlanarSOM, FrozenEstimator or None, default=None
+        The map; None is ``SphericalSOM()``. A map of size "auto" gets about 1,000 nodes. A frozen
+        map keeps its prototypes, and its nodes are grouped by the rows given to ``fit``.
     n_clusters : int or "auto", default="auto"
-        The number of clusters; "auto" takes the count with the lowest BIC.
+        The number of clusters; "auto" takes the count with the lowest ``criterion_``.
     linkage : {"gaussian", "ward", "single", "complete", "average"}, default="gaussian"
-        How nodes are grouped. Each counts for the samples that it won. "gaussian" starts from
-        Ward's clusters and from k-means, and keeps the likeliest Gaussian mixture that EM finds.
+        How nodes are grouped. Each counts for the samples that it won. "gaussian" runs EM from
+        the groups that links between neighbours make, from Ward's clusters and from k-means.
     clusterer : estimator or None, default=None
         A scikit-learn clusterer or mixture that groups the nodes instead. With
         ``n_clusters="auto"`` it decides the count itself.
-    max_clusters : int, default=30
-        The largest count that "auto" considers, given four rows or more for each.
+    max_clusters : int or "auto", default="auto"
+        The largest count that ``n_clusters="auto"`` gives; "auto" is 200. If a larger count would
+        be better, ``fit`` warns.
     random_state, n_jobs, verbose
         If set, they replace those of the map.
 
@@ -58,8 +75,15 @@ class SOMClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMix
         Number of clusters.
     cluster_centers_ : ndarray of shape (n_clusters, n_features)
         Mean of each cluster's rows.
+    stability_ : ndarray of shape (n_clusters,)
+        Each cluster's mean Jaccard overlap with its best match when the samples are redrawn.
+    grouped_by_ : {"links", "likelihood"}
+        "likelihood" if distinct Gaussians explain the rows; otherwise links between neighbours
+        chose the count and the groups.
     criterion_ : ndarray
-        Entry ``k - 1`` is the BIC of the linkage tree cut into ``k`` clusters; lower is better.
+        What was minimised; entry k - 1 is for k clusters. By likelihood, it is the BIC of the
+        linkage tree's cut. By links, it is the share of resolutions at which another count is
+        better, or 2 where groups that lie far apart would be joined.
 
     Examples
     --------
@@ -72,13 +96,15 @@ class SOMClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMix
 
     _default_map = SphericalSOM
     _rules: ClassVar[dict[str, Rule]] = {
-        "som": NONE | Rule("a map of vectors", lambda value: isinstance(value, VectorMap)),
+        "som": NONE
+        | Rule("a map of vectors", lambda value: isinstance(unwrapped(value), VectorMap)),
         "n_clusters": AUTO | integer(1),
         "linkage": one_of("gaussian", "ward", "single", "complete", "average"),
         "clusterer": NONE
         | Rule("an estimator with fit_predict", lambda value: hasattr(value, "fit_predict")),
-        "max_clusters": integer(1, 1000),
+        "max_clusters": AUTO | integer(1, 1000),
     }
+    _links_: NodeLinks | None  # None in a model of format 1
 
     def __init__(
         self,
@@ -87,7 +113,7 @@ class SOMClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMix
         *,
         linkage: str = "gaussian",
         clusterer: Any = None,
-        max_clusters: int = 30,
+        max_clusters: int | str = "auto",
         random_state: Any = None,
         n_jobs: int | None = None,
         verbose: bool = False,
@@ -104,29 +130,58 @@ class SOMClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMix
     @atomic
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Train the map on ``X`` and group its nodes."""
-        self.som_ = self._new_map()
-        self.som_._check_parameters()
         wanted = 0 if isinstance(self.n_clusters, str) else self.n_clusters
-        self.som_._fit(X, sample_weight, n_auto=max(AUTO_NODES, min(8 * wanted, 10_000)))
-        self._seed_ = int(make_generator(self.som_.random_state).integers(2**31))
-        samples = self.som_._read(X)
+        self.som_ = som = self._fit_map(X, sample_weight, wanted)
+        seed = som.random_state if self.random_state is None else self.random_state
+        self._seed_ = int(make_generator(seed).integers(2**31))
+        samples = som._read(X)
         weights = read_weights(sample_weight, len(samples)) * ~samples.blank()
-        # Copies of a row are no new evidence, unless the rows are so few that each is a group.
-        n_distinct = len(np.unique(samples.fingerprints()[weights > 0]))
-        self._n_rows_ = n_distinct if n_distinct > FEW_ROWS else self.som_.n_samples_seen_
+        evidence = table_evidence(samples, weights * (som.hits_ > 0)[som.labels_])
+        self._n_rows_ = evidence.n_independent
         with one_blas_thread:
             means, counts, variances = self._node_summaries()
             require_memory(32 * len(means) ** 2, f"Linking {len(means):,} nodes", "use fewer nodes")
-            distances = self.som_._codebook(means).distances(Vectors(means))
-            linkage = "ward" if self.linkage == "gaussian" else self.linkage
-            self._merges_ = merge_tree(np.minimum(distances, distances.T), counts, linkage)
+            self._merges_ = self._merge_tree(means, counts)
             cloud = NodeCloud(means, counts, variances)
-            cloud.measure_shape(self._sample_offsets(samples, weights, means))
-            self._cloud_shape_ = cloud.shape
-            tried = range(1, min(self.max_clusters, len(means), 1 + self._n_rows_ // 4) + 1)
-            self.criterion_ = np.array([cloud.bic(cut_tree(self._merges_, k)) for k in tried])
-            self._label_nodes()
+            rows = self._place_rows(samples, evidence, means, cloud)
+            self._cloud_shape_, self._cloud_rounding_ = cloud.shape, cloud.rounding
+            groups = far_groups(cloud, self._merges_) * (self.linkage == "gaussian")
+            if (n_far := len(np.unique(groups))) > 1:
+                self._merges_ = far_groups_last(cloud.points, counts, groups)
+            self._choose_criterion(cloud, rows, wanted, n_far)
+            self._label_nodes(cloud)
         return self
+
+    def _fit_map(self, X: Any, sample_weight: Any, wanted: int) -> Any:
+        if (som := self._frozen_map()) is not None:
+            return som._recount(X, sample_weight)
+        som = self._new_map()
+        som._check_parameters()
+        return som._fit(X, sample_weight, n_auto=max(AUTO_NODES, min(8 * wanted, 10_000)))
+
+    def _choose_criterion(
+        self, cloud: NodeCloud, rows: PlacedRows, wanted: int, n_far: int
+    ) -> None:
+        limit = MAX_CLUSTERS if isinstance(self.max_clusters, str) else self.max_clusters
+        n_levels = min(wanted, MAX_CLUSTERS), max(limit, MAX_CLUSTERS)
+        bics, best = bic_path(cloud, self._merges_, limit)
+        explained = gaussians_explain(cloud, cut_tree(self._merges_, best), rows)
+        clear = 1.0 if explained else rows.clearness()
+        self._links_ = NodeLinks.learn(rows, cloud, self._merges_, n_levels, clear)
+        # One Gaussian stands unless links clearly show groups.
+        if explained or (best == 1 and clear < 1):
+            self.grouped_by_, self.criterion_ = "likelihood", bics
+        else:
+            shares = self._links_.grouping.criterion.copy()
+            shares[: n_far - 1] = 2
+            self.grouped_by_, self.criterion_ = "links", shares[:limit]
+            best = int(shares.argmin()) + 1
+        if not wanted and self.clusterer is None and best > limit:
+            warnings.warn(
+                f"X may hold more groups than the limit of {limit}; raise max_clusters, or give "
+                "n_clusters.",
+                stacklevel=4,
+            )
 
     def cut(self, n_clusters: int | str) -> Self:
         """Return a fitted copy with another number of clusters. The map is not trained again."""
@@ -134,7 +189,9 @@ class SOMClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMix
         other = copy.deepcopy(self).set_params(n_clusters=n_clusters)
         other._check_parameters()
         with one_blas_thread:
-            other._label_nodes()
+            cloud = NodeCloud(*self._node_summaries())
+            cloud.shape, cloud.rounding = self._cloud_shape_, self._cloud_rounding_
+            other._label_nodes(cloud)
         return other
 
     def _node_summaries(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -146,25 +203,39 @@ class SOMClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMix
         counts = hits * (self._n_rows_ / hits.sum())
         return means, counts, np.maximum(scatters, 0) / means.shape[1]
 
-    def _sample_offsets(
-        self, samples: Vectors, weights: np.ndarray, means: np.ndarray
-    ) -> np.ndarray:
-        """How a bounded sample of the rows lies around the means of their nodes; 0 in gaps."""
-        som, used = self.som_, self.som_.hits_ > 0
-        rows = np.flatnonzero((weights > 0) & used[som.labels_])
-        size = min(len(rows), 5000, 1 + 2**22 // samples.n_features)
-        rows = np.random.default_rng(self._seed_).choice(rows, size, replace=False)
-        offsets = samples[rows].dense() - means[np.cumsum(used)[som.labels_[rows]] - 1]
-        return np.nan_to_num(offsets) * np.sqrt(weights[rows])[:, None]
+    def _merge_tree(self, means: np.ndarray, counts: np.ndarray) -> np.ndarray:
+        distances = self.som_._codebook(means).distances(Vectors(means))
+        linkage = "ward" if self.linkage == "gaussian" else self.linkage
+        return merge_tree(np.minimum(distances, distances.T), counts, linkage)
 
-    def _label_nodes(self) -> None:
+    def _place_rows(
+        self, samples: Vectors, evidence: TableEvidence, means: np.ndarray, cloud: NodeCloud
+    ) -> PlacedRows:
+        """Put the evidence on the cloud's axes, with gaps filled from its nodes, and shape it."""
+        nodes = np.cumsum(self.som_.hits_ > 0)[self.som_.labels_[evidence.rows]] - 1
+        rows = samples[evidence.rows].dense()
+        if len(rows) > FEW_ROWS:
+            cloud.measure_rounding(rows)
+        offsets = np.nan_to_num(rows - means[nodes])
+        cloud.measure_shape(offsets * np.sqrt(evidence.weights)[:, None])
+        points = cloud.place(means[nodes] + offsets)
+        return PlacedRows(points, nodes, evidence.weights, evidence.repeats)
+
+    def _label_nodes(self, cloud: NodeCloud) -> None:
         som, (means, counts, variances) = self.som_, self._node_summaries()
-        labels = np.unique(self._group(means, counts, variances), return_inverse=True)[1]
-        labels = np.argsort(np.argsort(-np.bincount(labels, counts), kind="stable"))[labels]
+        labels, redraws = self._group(means, cloud)
+        labels = heaviest_first(np.unique(labels, return_inverse=True)[1], counts)
         used = som.hits_ > 0
-        self.node_labels_ = labels[som._codebook(means).winners(Vectors(som.prototypes_))]
-        self.node_labels_[used] = labels
+        places = som._codebook(means).winners(Vectors(som.prototypes_))
+        places[used] = np.arange(len(means))
+        self.node_labels_ = labels[places]
         self.labels_, self.n_clusters_ = self.node_labels_[som.labels_], int(labels.max()) + 1
+        if self._links_ is None:
+            self.stability_ = np.full(self.n_clusters_, np.nan)
+            chances = np.eye(self.n_clusters_)[labels]
+        else:
+            self.stability_, chances = doubt_of(labels, redraws, self._links_.matrix, counts)
+        self._chances_ = chances[places]
 
         sizes = np.bincount(labels, counts)
         self.cluster_centers_ = (np.eye(len(sizes))[labels].T * counts) @ means / sizes[:, None]
@@ -173,21 +244,25 @@ class SOMClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMix
         self._variances_ = (np.bincount(labels, counts * spreads) + som.variance_) / (sizes + 1)
         self._shares_ = sizes / sizes.sum()
 
-    def _group(self, means: np.ndarray, counts: np.ndarray, variances: np.ndarray) -> np.ndarray:
+    def _group(self, means: np.ndarray, cloud: NodeCloud) -> tuple[np.ndarray, Iterable[Any]]:
+        """The cluster of each used node, from all samples and from each redraw of them."""
         count = None if isinstance(self.n_clusters, str) else self.n_clusters
         if count and count > len(means):
             raise ValueError(
                 f"n_clusters={count} is more than the {len(means)} nodes that won any of the "
                 f"n_samples={self.som_.n_samples_seen_}; ask for fewer, or use a larger map."
             )
+        halves = redrawn_counts(cloud.counts)
         if self.clusterer is not None:
-            return self._run_clusterer(means, counts, count)
-        labels = cut_tree(self._merges_, count or int(self.criterion_.argmin()) + 1)
+            return self._run_clusterer(means, cloud.counts, count), (
+                self._run_clusterer(means, counts, count) for counts in halves
+            )
+        count = count or int(self.criterion_.argmin()) + 1
         if self.linkage != "gaussian":
-            return labels
-        cloud = NodeCloud(means, counts, variances)
-        cloud.shape = self._cloud_shape_
-        return cloud.best_mixture(labels, self._seed_)
+            trees = (self._merge_tree(means, counts) for counts in halves)
+            return cut_tree(self._merges_, count), (cut_tree(tree, count) for tree in trees)
+        by_links = self.grouped_by_ == "links"
+        return mixture_clusters(cloud, self._merges_, self._links_, count, by_links, self._seed_)
 
     def _run_clusterer(
         self, means: np.ndarray, counts: np.ndarray, count: int | None
@@ -219,6 +294,12 @@ class SOMClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMix
         """Return the cluster of each row: that of its winning node."""
         check_is_fitted(self)
         return self.node_labels_[self.som_.predict(X)]
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Return each row's chance of each cluster, allowing for how stable the clusters are."""
+        check_is_fitted(self)
+        task = functools.partial(chances_by_distance, self.node_labels_, self._chances_)
+        return self.som_._reduce_costs(self.som_._read(X), task)
 
     def transform(self, X: Any) -> np.ndarray:
         """Return the distance from each row to the nearest node of each cluster."""

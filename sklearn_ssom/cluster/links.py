@@ -21,10 +21,10 @@ LEAST_CLOUD, CLOUD_SIZE = 40, 1000
 CLOUD_NODES, N_CLOUDS = 200, 6
 
 
-def link_neighbours(rows: np.ndarray, weights: np.ndarray) -> Any:
-    """Symmetric links from each row to its nearest, as many as the root of their number."""
+def link_neighbours(rows: np.ndarray, weights: np.ndarray, count: int | None = None) -> Any:
+    """Symmetric links from each row to its ``count`` nearest; by default, the root of their number."""
     n_rows = len(rows)
-    count = min(max(2, math.isqrt(n_rows)), n_rows - 1)
+    count = min(count or max(2, math.isqrt(n_rows)), n_rows - 1)
     if not count:
         return sparse.identity(n_rows, format="csr")
     norms, nearest = np.einsum("ij,ij->i", rows, rows), []

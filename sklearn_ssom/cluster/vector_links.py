@@ -19,6 +19,8 @@ from .vector_gaussians import NodeCloud
 # Nodes are merged by links in this many compact regions, or so many for each cluster wanted.
 N_REGIONS, REGIONS_PER_CLUSTER = 100, 4
 CLEARNESS_ROWS = 500
+# Neighbours, over the root of the rows: more would join small groups, and too few break any up.
+REACH, FEWEST_NEIGHBOURS = 0.5, 5
 
 
 class PlacedRows(NamedTuple):
@@ -59,7 +61,8 @@ class NodeLinks:
         missed = np.setdiff1d(np.arange(len(cloud.counts)), nodes)
         points = np.vstack([points, cloud.points[missed]]) / scale
         weights = np.r_[weights, cloud.counts[missed] * (len(weights) / cloud.n_samples)]
-        nodes, links = np.r_[nodes, missed], link_neighbours(points, pull(weights))
+        count = max(FEWEST_NEIGHBOURS, int(REACH * len(points) ** 0.5))
+        nodes, links = np.r_[nodes, missed], link_neighbours(points, pull(weights), count)
 
         n_regions = max(N_REGIONS, REGIONS_PER_CLUSTER * n_levels[0])
         regions = cut_tree(merges, min(n_regions, len(cloud.counts)))

@@ -19,7 +19,9 @@ def fit(X, **parameters):
     return SOMClusterer(random_state=1, **parameters).fit(X)
 
 
-@pytest.mark.parametrize(("n_rows", "n_columns", "count"), [(150, 300, 5), (90, 60, 1)])
+@pytest.mark.parametrize(
+    ("n_rows", "n_columns", "count"), [(150, 300, 5), (90, 60, 1), (50, 80, 2), (80, 200, 10)]
+)
 def test_blobs_in_many_columns_are_counted(n_rows, n_columns, count):
     X, y = make_blobs(n_rows, n_columns, centers=count, random_state=3)
     assert ari(y, fit(X).labels_) == 1

@@ -22,7 +22,7 @@ CLOUD_NODES, N_CLOUDS = 200, 6
 
 
 def link_neighbours(rows: np.ndarray, weights: np.ndarray, count: int | None = None) -> Any:
-    """Symmetric links from each row to its ``count`` nearest; by default, the root of their number."""
+    """Symmetric links from each row to its ``count`` nearest, or the root of their number."""
     n_rows = len(rows)
     count = min(count or max(2, math.isqrt(n_rows)), n_rows - 1)
     if not count:

@@ -15,6 +15,8 @@ from .sequences import Sequences
 
 STRANDS = one_of("auto", "given")
 PAIRS = {"A": "T", "C": "G", "G": "C", "T": "A"}
+# Unequal weights leave fewer ties.
+SKEWS = {"G": 1009, "C": -1009, "T": 613, "A": -613}
 
 
 def complements(alphabet: np.ndarray) -> np.ndarray:
@@ -59,8 +61,7 @@ class Strands:
 
 def on_one_strand(sequences: Sequences, alphabet: np.ndarray) -> Sequences:
     """Put each string on the strand that is richer in G and T, which is mostly the leading one."""
-    # Unequal weights leave fewer ties.
-    skews = [{"G": 1009, "C": -1009, "T": 613, "A": -613}.get(s, 0) for s in [*alphabet, None]]
+    skews = [*(SKEWS.get(symbol, 0) for symbol in alphabet), 0]
     turn = functools.partial(_turned, np.array(skews, np.int32), complements(alphabet))
     return sequences.transformed(turn)
 

@@ -154,7 +154,8 @@ class SeriesClusterer(HMMClusterer):
         largest = evidence[np.flatnonzero(regions == np.bincount(regions).argmax())]
         modeller = self._modeller_for(evidence, largest, n_states)
         size = max(np.searchsorted(evidence.bounds, PATH_FRAMES), FEWEST_PATH_SAMPLES)
-        settings = n_states, N_STARTS, [], self.n_jobs, self.verbose
+        rivals: list[Model] = []
+        settings = n_states, N_STARTS, rivals, self.n_jobs, self.verbose
         return Explainer(evidence[:size], counter, self._strands_, modeller, *settings)
 
     def _modeller(self, evidence: Recordings, largest: Recordings) -> tuple[Modeller, int]:

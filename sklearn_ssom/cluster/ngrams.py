@@ -62,7 +62,7 @@ class NGrams:
                 cells[periods(lengths, 2) != half ^ turn] = -1
             last = cells[view.string_starts[1:][is_filled] - 1]
             parts = (cells, view.bounds), (last, starts_of(is_filled)[view.sample_starts])
-            counts = [tally(*part, len(self.contexts)) @ self._endings for part in parts]
+            counts = [tally(c, bounds, len(self.contexts)) @ self._endings for c, bounds in parts]
             total = total + sparse.hstack(counts, format="csr")
         return total
 

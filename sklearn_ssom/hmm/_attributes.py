@@ -143,7 +143,12 @@ class GaussianAttributes(ChainAttributes):
 def full_covariances(covars: Any, covariance_type: str, shape: tuple[int, ...]) -> np.ndarray:
     """A matrix for each of the means of this shape, from one or from its type's short form."""
     given, (*states, d) = np.asarray(covars, dtype=float), shape
-    short = {"diag": [shape], "spherical": [shape, tuple(states)], "tied": [(d, d)], "full": []}
+    short: dict[str, list[Any]] = {
+        "diag": [shape],
+        "spherical": [shape, tuple(states)],
+        "tied": [(d, d)],
+        "full": [],
+    }
     if given.shape in short[covariance_type]:
         is_tied = covariance_type == "tied"
         given = given if is_tied else given.reshape(*states, -1, 1) * np.eye(d)

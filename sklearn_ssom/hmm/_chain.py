@@ -14,6 +14,10 @@ from .._input.layout import Layout
 LEAST_COUNT = 1e-20
 
 
+# The start, the transitions and the end.
+Moves = tuple[Any, Any, Any]
+
+
 class Parts(NamedTuple):
     """Views into a table."""
 
@@ -39,6 +43,12 @@ def join(start: Any, transitions: Any, end: Any, emissions: np.ndarray) -> np.nd
     return table
 
 
+def with_emissions(table: np.ndarray, emissions: np.ndarray) -> np.ndarray:
+    """The table's chain above other rows."""
+    start, transitions, end, _ = split(table)
+    return join(start, transitions, end, emissions)
+
+
 def normalize_chain(counts: np.ndarray, final_state: bool) -> None:
     """Turn the chain's counts into probabilities, in place. No row may be all zero."""
     start, transitions, end, _ = split(counts)
@@ -52,7 +62,7 @@ def normalize_chain(counts: np.ndarray, final_state: bool) -> None:
     start /= start.sum(axis=-1, keepdims=True)
 
 
-def count_moves(posteriors: np.ndarray, layout: Layout) -> tuple[np.ndarray, ...]:
+def count_moves(posteriors: np.ndarray, layout: Layout) -> Moves:
     """Rough counts of starts, transitions and ends, from each step's chances of the states."""
     firsts = layout.first_steps
     lasts = np.append(firsts[1:], layout.n_steps) - 1
@@ -60,7 +70,7 @@ def count_moves(posteriors: np.ndarray, layout: Layout) -> tuple[np.ndarray, ...
     return posteriors[firsts].sum(axis=0), np.maximum(pairs, 0), posteriors[lasts].sum(axis=0)
 
 
-def random_moves(n_models: int, n_states: int, rng: np.random.Generator) -> tuple[Any, ...]:
+def random_moves(n_models: int, n_states: int, rng: np.random.Generator) -> Moves:
     """Varied counts of starts, transitions and ends. Every other model has sticky states."""
     transitions = rng.gamma(1.0, size=(n_models, n_states, n_states)) + 0.02
     transitions[1::2] += 3 * n_states * np.eye(n_states)
@@ -87,7 +97,7 @@ def allowed_moves(topology: Any, n_states: int, final_state: bool) -> np.ndarray
     return join(start, moves, 1.0, np.empty((0, n_states)))
 
 
-def checked_moves(startprob: Any, transmat: Any, endprob: Any) -> tuple[Any, ...]:
+def checked_moves(startprob: Any, transmat: Any, endprob: Any) -> Moves:
     """A user's start, transition and end probabilities, as arrays."""
     start, moves = np.asarray(startprob, dtype=float), np.asarray(transmat, dtype=float)
     end, n = None if endprob is None else np.asarray(endprob, dtype=float), start.size

@@ -162,7 +162,7 @@ class GaussianHMM(GaussianAttributes, BaseHMM):
 
     @n_components.setter
     def n_components(self, value: int | None) -> None:
-        vars(self)["n_components"] = value
+        self.__dict__["n_components"] = value
 
     @property
     def n_features(self) -> int:
@@ -231,8 +231,9 @@ class GaussianHMM(GaussianAttributes, BaseHMM):
         if kept or set(self.params) != set(ATTRIBUTES):
             if len(kept) < len(ATTRIBUTES):
                 self._complete(kept, recipe, samples, n_states)
-            start = self._in_units_of(family(getattr(self, "order_", 0)))
-            hold = functools.partial(_hold, set(ATTRIBUTES) - set(self.params), start.family)
+            own = family(getattr(self, "order_", 0))
+            start = self._in_units_of(own)
+            hold = functools.partial(_hold, set(ATTRIBUTES) - set(self.params), own)
             fit = self._fit_onward(recipe, start, samples, states, hold)
         else:
             fit = self._fit_afresh(recipe, samples, n_states, states)
@@ -270,7 +271,7 @@ class GaussianHMM(GaussianAttributes, BaseHMM):
             self.covars_[...] = self.covars_.mean(axis=0)
             self.transmat_[...] = self.transmat_.sum(axis=1, keepdims=True) / n_states
             self.startprob_[...] = 1 / n_states
-        vars(self).update(given)
+        self.__dict__.update(given)
 
     def _read(self, X: Any, lengths: Any) -> Given:
         check_is_fitted(self, list(ATTRIBUTES.values()))

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from .._formats.values import saved_as
-from ._chain import join, normalize_chain, split
+from ._chain import join, normalize_chain, split, with_emissions
 from .emissions.family import Family
 
 
@@ -32,9 +32,9 @@ class Model:
     def estimated(cls, counts: np.ndarray, family: Family, final_state: bool) -> Self:
         """Baum-Welch's M-step, from counts that hold their prior. They are overwritten."""
         normalize_chain(counts, final_state)
-        *chain, statistics = split(counts)
+        statistics = split(counts).emissions
         emissions = family.estimate(statistics)
-        table = counts if emissions is statistics else join(*chain, emissions)  # type: ignore
+        table = counts if emissions is statistics else with_emissions(counts, emissions)
         return cls(table, family, final_state)
 
     @classmethod

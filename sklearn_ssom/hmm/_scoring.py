@@ -78,7 +78,10 @@ def series_typicality(
     frames, lengths = units.standardize(recordings.filled()), recordings.lengths
     frames -= np.repeat(recordings.sum_by_sample(frames) / lengths[:, None], lengths, axis=0)
     variances = np.maximum(recordings.sum_by_sample(frames**2) / lengths[:, None], units.floor)
-    alone = -np.log(np.sqrt(2 * np.pi * np.e * variances) * units.scale).sum(axis=1)
+    alone = (
+        -np.log(np.sqrt(2 * np.pi * variances) * units.scale).sum(axis=1)
+        - recordings.n_channels / 2
+    )
     alone -= recordings.n_channels * (np.log(lengths) + 5) / lengths  # the price of its parameters
     fits = log_likelihoods / observed_frames(recordings)
     return fits - SIMPLICITY_FINE * np.maximum(alone - fits, 0)

@@ -109,7 +109,7 @@ class Trainer:
         observations = self.family.read(samples)
         moves = count_moves(shares, observations.steps)
         shares *= np.repeat(samples.weights, observations.steps.lengths)[:, None]
-        counts = join(*moves, self.family.statistics(model.emissions, observations, shares))  # type: ignore
+        counts = join(*moves, self.family.statistics(model.emissions, observations, shares))
         adopted = self.estimate(counts)
         adopted.chain[...] = model.chain
         return adopted

@@ -72,7 +72,8 @@ class Words:
         padded = np.repeat(frames, repeats, axis=0)
         places = expand_ranges(firsts + reach * np.arange(1, len(firsts) + 1), lengths)
         for _, stride, _ in VIEWS:
-            yield sum(np.roll(padded, lag, axis=0) for lag in range(stride)) / stride, places
+            lagged = [np.roll(padded, lag, axis=0) for lag in range(1, stride)]
+            yield sum(lagged, padded) / stride, places
 
     def _scaled(self, windows: np.ndarray, view: int) -> np.ndarray:
         if not VIEWS[view][2]:

@@ -31,10 +31,6 @@ class Symbolic(Family):
         """How often each state emits each symbol, as (..., n_symbols, n_states)."""
 
     @abstractmethod
-    def predict(self, emissions: np.ndarray, sequences: Sequences, states: np.ndarray) -> Any:
-        """The chance of each symbol after each sample, given the chances of the next state."""
-
-    @abstractmethod
     def widened(self, background: np.ndarray, channels: np.ndarray) -> tuple[Any, np.ndarray]:
         """The family for an alphabet that has grown, and the new rows of the old statistics."""
 
@@ -122,7 +118,7 @@ class Categorical(Tabular):
     ) -> np.ndarray:
         moves = random_moves(n_models, n_states, rng)
         tilts = rng.gamma(0.7, size=(n_models, n_states, len(self.background))) + 0.02
-        return join(*moves, self.table(self.background * tilts))  # type: ignore[call-arg]
+        return join(*moves, self.table(self.background * tilts))
 
     def as_samples(self, emitted: np.ndarray, lengths: np.ndarray) -> Sequences:
         return Sequences.of_strings(emitted, lengths, len(self.background))

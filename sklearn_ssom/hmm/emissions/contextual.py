@@ -144,7 +144,7 @@ class Contextual(Tabular):
         tilts = rng.gamma(0.7, size=(n_models, len(contexts), n_states)) + 0.02
         by_symbol = np.arange(n_models) % 4 >= 2
         tilts[by_symbol] = tilts[by_symbol][:, contexts.symbols]
-        return join(*moves, self.unit_weight * counts * tilts)  # type: ignore[call-arg]
+        return join(*moves, self.unit_weight * counts * tilts)
 
     def for_search(self, samples: Sequences) -> Self:
         budget = samples.n_steps // SYMBOLS_PER_SEARCH_CELL

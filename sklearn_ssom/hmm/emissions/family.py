@@ -119,6 +119,10 @@ class Family(ABC):
     def as_samples(self, emitted: np.ndarray, lengths: np.ndarray) -> Any:
         """What ``draw`` gave, as samples of one string each."""
 
+    @abstractmethod
+    def predict(self, emissions: np.ndarray, samples: Any, states: np.ndarray) -> np.ndarray:
+        """What is expected after each sample, given the chances of the next state."""
+
     def bearing(self, emissions: np.ndarray) -> np.ndarray:
         """For each parameter of a state, the share of that state's steps that bear on it.
 

@@ -113,5 +113,8 @@ class KnownStates(Family):
     ) -> np.ndarray:
         return self.inner.draw(emissions, path, starts, rng)
 
+    def predict(self, emissions: np.ndarray, samples: Labelled, states: np.ndarray) -> np.ndarray:
+        return self.inner.predict(emissions, samples.observed, states)
+
     def count_parameters(self, emissions: np.ndarray) -> float:
         return self.inner.count_parameters(emissions)

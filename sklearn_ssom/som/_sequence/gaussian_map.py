@@ -89,7 +89,7 @@ class GaussianHMMSphericalSOM(GaussianAttributes, BaseHMMMap):
         self._reader_, recordings = SeriesReader.learn(
             self, X, self.channel_axis, self.ignore_level
         )
-        vars(self).update(self._reader_.seen)
+        self.__dict__.update(self._reader_.seen)
         return recordings
 
     def _read(self, X: Any) -> Recordings:

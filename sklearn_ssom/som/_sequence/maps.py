@@ -11,7 +11,7 @@ from ..._input.weights import with_weights
 from ..._parameters import number, one_of
 from ..._work import progress
 from ...hmm._attributes import SymbolAttributes
-from ...hmm._chain import join, split
+from ...hmm._chain import split, with_emissions
 from ...hmm._model import Model
 from ...hmm._scoring import (
     count_lengths,
@@ -166,10 +166,10 @@ class HMMSphericalSOM(SymbolAttributes, BaseHMMMap):
         self._require_memory(len(models), family, sequences)
 
         def widen(tables: np.ndarray, filling: np.ndarray) -> np.ndarray:
-            *chain, old = split(tables)
+            old = split(tables).emissions
             emissions = np.tile(filling, (*old.shape[:-2], 1, 1))
             emissions[..., places, :] = old
-            return join(*chain, emissions)  # type: ignore[call-arg]
+            return with_emissions(tables, emissions)
 
         prior, grid = family.prior(models.n_states), self.grid_
         if self._is_online_:

@@ -4,7 +4,6 @@ Run ``python -m benchmarks._causal_tables FOLDER``. The folder holds ``penguins.
 ``olives.csv.gz``, label first, and ``sachs.tsv.gz``: eleven proteins, then the interventions.
 """
 
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -36,11 +35,9 @@ def row(name: str, X, groups) -> list[object]:
     return cells
 
 
-if __name__ == "__main__":
-    text = table(
+def run(data: Path):
+    yield table(
         "Normalised mutual information (NMI) with known groups",
         ["table", "groups", "regimes", "their NMI", "mixture components", "their NMI"],
-        (row(*one) for one in tables(Path(sys.argv[1]))),
+        (row(*one) for one in tables(data / "tables")),
     )
-    print(text)
-    (Path(__file__).parents[1] / "doc" / "results" / "causal_tables.rst").write_text(text)

@@ -1,6 +1,6 @@
 """How the causal map's regimes follow known groups in real tables.
 
-Run ``python -m benchmarks._causal_tables FOLDER``. The folder holds ``penguins.csv.gz`` and
+The data folder's ``tables`` holds ``penguins.csv.gz`` and
 ``olives.csv.gz``, label first, and ``sachs.tsv.gz``: eleven proteins, then the interventions.
 """
 

@@ -15,13 +15,16 @@ RADIUS = 0.45
 SMOOTH_RADIUS = 0.8
 
 
+def count_nodes(rows: Rows, n_clusters: int) -> int:
+    """Compact groups have no gaps between them, so their borders need a finer map."""
+    wanted = len(rows.placed) // (1 if rows.is_continuum else SAMPLES_PER_NODE)
+    return int(max(np.clip(wanted, *NODE_COUNTS), NODES_PER_CLUSTER * n_clusters))
+
+
 def lay_out(
-    rows: np.ndarray, weights: np.ndarray, n_clusters: int = 1, radius: float = RADIUS
+    rows: np.ndarray, weights: np.ndarray, n_nodes: int, radius: float = RADIUS
 ) -> SphericalSOM:
-    n_nodes = max(
-        np.clip(len(rows) // SAMPLES_PER_NODE, *NODE_COUNTS), NODES_PER_CLUSTER * n_clusters
-    )
-    som = SphericalSOM(int(n_nodes), radius=radius, random_state=0)
+    som = SphericalSOM(n_nodes, radius=radius, random_state=0)
     return som.set_output(transform="default").fit(rows, sample_weight=pull(weights))
 
 

@@ -5,12 +5,17 @@ from typing import Any
 
 import numpy as np
 from scipy.special import xlogy
+from sklearn.metrics.pairwise import cosine_similarity
 
 from .._input.layout import Samples
 from ..hmm import _engine
 from ..hmm._model import Model
 
 DURATION_STEPS = 200_000
+# Hennig's (2007) guide to mean Jaccard overlaps.
+STABLE, DOUBTFUL = 0.75, 0.6
+# N-grams whose frequencies have a higher cosine than this tell the same story.
+ECHO, CANDIDATES_PER_NGRAM = 0.99, 10
 
 
 @dataclass(frozen=True)
@@ -51,21 +56,20 @@ class ClusterSummary:
     traits: dict[str, tuple[float, float]] = field(default_factory=dict)
     example: str = ""
 
+    def contrasts(self) -> list[tuple[str, str]]:
+        """Its n-grams or traits, each with a few words on how much it stands out."""
+        ngrams = [(name, _times(ratio)) for name, ratio in self.ngrams.items()]
+        traits = self.traits.items()
+        return ngrams + [(name, f"{_rounded(a)}, others {_rounded(b)}") for name, (a, b) in traits]
+
     def __str__(self) -> str:
         noun = "sample" if self.size == 1 else "samples"
         head = f"Cluster {self.cluster}: {self.size:,} {noun} ({self.share:.0%})"
         head += f", typically {self.median_length:,.0f} steps long" * (self.median_length > 0)
         if self.stability == self.stability:
-            verdict = (
-                "stable"
-                if self.stability >= 0.75
-                else "loose"
-                if self.stability >= 0.5
-                else "unstable"
-            )
-            head += f"; {verdict} ({self.stability:.2f})"
+            head += f"; {stability_word(self.stability)} ({self.stability:.2f})"
         ngrams = (f"{name!r} ({_times(ratio)})" for name, ratio in self.ngrams.items())
-        traits = (f"{name} {a:.3g} (others {b:.3g})" for name, (a, b) in self.traits.items())
+        traits = (f"{name} {_rounded(a)} (others {_rounded(b)})" for name, (a, b) in self.traits.items())
         stays = [f"{steps:.1f}" for steps in self.state_durations if steps]
         lines = {
             "more common here": ", ".join(ngrams),
@@ -77,21 +81,38 @@ class ClusterSummary:
         return "\n".join([head, *(f"  {name}: {text}" for name, text in lines.items() if text)])
 
 
+def stability_word(overlap: float) -> str:
+    overlap = round(overlap, 2)  # as it is printed
+    return "stable" if overlap >= STABLE else "loose" if overlap >= DOUBTFUL else "unstable"
+
+
 def _times(ratio: float) -> str:
     return "almost only here" if ratio >= 100 else f"{ratio:.1f}x"
+
+
+def _rounded(value: float) -> str:
+    return f"{value:,.0f}" if 100 <= abs(value) < 1e12 else f"{value:.3g}"
 
 
 def distinctive_ngrams(
     frequencies: Any, lengths: np.ndarray, inside: np.ndarray, names: np.ndarray, n_top: int
 ) -> dict[str, float]:
-    """The over-represented n-grams with the most evidence, by the Poisson deviance."""
+    """The over-represented n-grams with the most evidence, by the Poisson deviance.
+
+    One that rises and falls over the samples with a better one says nothing new, and is left out.
+    """
     here, elsewhere = (frequencies.T @ (lengths * side) for side in (inside, ~inside))
     if not here.any() or not elsewhere.any():
         return {}
     expected = (elsewhere + 0.5) * here.sum() / elsewhere.sum()
     evidence = np.where(here > expected, xlogy(here, here / expected) - here + expected, 0)
-    best = np.argsort(-evidence, kind="stable")[:n_top]
-    return {names[k]: float(here[k] / expected[k]) for k in best if evidence[k] > 0}
+    ranked = np.argsort(-evidence, kind="stable")[: CANDIDATES_PER_NGRAM * n_top]
+    ranked = ranked[evidence[ranked] > 0]
+    if not len(ranked):
+        return {}
+    is_echo = cosine_similarity(frequencies[:, ranked].T) > ECHO
+    best = ranked[~np.triu(is_echo, 1).any(axis=0)][:n_top]
+    return {names[k]: float(here[k] / expected[k]) for k in best}
 
 
 def distinctive_traits(

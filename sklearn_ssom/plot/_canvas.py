@@ -12,6 +12,7 @@ from ..grid import GeodesicGrid, PlanarGrid
 from ._relief import Mesh, great_circle_path, unit
 from ._scene import Layer
 from ._style import load
+from ._territories import broken_line, cut_territories
 
 N_TRIAL_TURNS = 400
 PIXEL_ROWS = 320
@@ -83,14 +84,20 @@ class SphereCanvas(Canvas):
         return self.unproject(np.stack(shares, axis=-1).reshape(-1, 2) * self.semi_axes)
 
     @functools.cached_property
-    def _interpolation(self) -> tuple[Mesh, Any]:
-        mesh = Mesh(self.grid)
-        return mesh, mesh.weights(self._pixels)
+    def _mesh(self) -> Mesh:
+        return Mesh(self.grid)
+
+    @functools.cached_property
+    def _interpolation(self) -> Any:
+        return self._mesh.weights(self._pixels)
 
     def fill(self, ax: Any, layer: Layer, **style: Any) -> Any:
         if layer.is_smooth:
-            mesh, weights = self._interpolation
-            values = weights @ mesh.vertex_values(layer) / weights.sum(axis=1)
+            weights = self._interpolation
+            values = weights @ self._mesh.vertex_values(layer) / weights.sum(axis=1)
+        elif layer.categories is not None:  # as the borders are drawn
+            codes, shares = self._mesh.group_shares(layer)
+            values = codes[(self._interpolation @ shares).argmax(axis=1)]
         else:
             values = layer.values[self.grid.nearest(self._pixels)]
         width, height = self.semi_axes
@@ -111,12 +118,8 @@ class SphereCanvas(Canvas):
         return image
 
     def borders(self, codes: np.ndarray) -> np.ndarray:
-        sides = self.grid.faces[:, [[0, 1], [1, 2], [2, 0]]]
-        faces, which = np.nonzero(codes[sides[..., 0]] != codes[sides[..., 1]])
-        starts = unit(self.grid.coordinates[sides[faces, which]].sum(axis=1))
-        ends = unit(self.grid.coordinates[self.grid.faces[faces]].sum(axis=1))
-        shares = np.append(np.linspace(0, 1, 2 + int(30 * self.grid.spacing)), np.nan)[:, None]
-        return self.line(unit(starts[:, None] + shares * (ends - starts)[:, None]).reshape(-1, 3))
+        cut = cut_territories(self._mesh, Layer("", codes))
+        return self.line(unit(broken_line(cut.borders)))
 
     def path(self, stops: np.ndarray) -> np.ndarray:
         return self.line(great_circle_path(stops, 0.02))

@@ -120,13 +120,13 @@ def plot_globe(
 def _node_summaries(scene: Scene, samples: Samples | None) -> tuple[np.ndarray, np.ndarray]:
     """Hover text for each node: what it is, and what sets it or its cluster apart."""
     groups, hits = scene.groups, scene.som.hits_
-    facts = np.array([f"node {k}, won {won:,.0f} samples" for k, won in enumerate(hits)], object)
+    facts = np.array([f"node {k}, samples won: {won:,.0f}" for k, won in enumerate(hits)], object)
     if groups is not None:
         facts += _hover_lines(groups)
     if groups is not None and hasattr(scene.model, "models_"):
         traits = np.full(scene.model.n_clusters_, "", dtype=object)
         for summary in [] if samples is None else scene.model.describe(samples.X, 3):
-            lines = [f"<br>{markup(text)} ({x:.1f}x)" for text, x in summary.ngrams.items()]
+            lines = [f"<br>{markup(text)} ({amount})" for text, amount in summary.contrasts()]
             traits[summary.cluster] = "".join(lines)
         return facts, traits[groups.values]
     names, values = scene.features

@@ -26,6 +26,16 @@ class HMMTable(NamedTuple):
     caption: str
 
 
+def hmm_in_words(hmm: Any) -> str:
+    """What its tables leave unsaid: with an order, they show only averages."""
+    states = "One state" if hmm.n_states_ == 1 else f"{hmm.n_states_} hidden states"
+    if not hmm.order_:
+        return f"{states}." + " Each step is independent of the others." * (hmm.n_states_ == 1)
+    earlier = "the one" if hmm.order_ == 1 else f"the {hmm.order_}"
+    also = "also " * (hmm.n_states_ > 1)
+    return f"{states}. Each step {also}depends on {earlier} before it; the table shows averages."
+
+
 def move_table(hmm: Any) -> HMMTable:
     states = [*map(str, range(hmm.n_states_))]
     moves = np.vstack([hmm.startprob_, hmm.transmat_])
@@ -70,6 +80,7 @@ class HMMDisplay(Display):
             emission_table(model, MAX_SYMBOLS),
         )
         self.has_means = is_gaussian(last_step(model))
+        self.order = last_step(model).order_
 
     @classmethod
     def from_estimator(cls, estimator: Any, *, ax: Any = None) -> Self:
@@ -96,7 +107,8 @@ class HMMDisplay(Display):
         ]
         left.set(title="Transitions", ylabel="from state")
         # Each state keeps its row across both tables.
-        right.set(title="Means" if self.has_means else "Emissions", ylabel="state")
+        averaged = f"\n(averages; the order is {self.order})" * (self.order > 0)
+        right.set(title=("Means" if self.has_means else "Emissions") + averaged, ylabel="state")
         right.set_ylim(left.get_ylim() - np.array(1))
 
     def _table(self, ax: Any, table: HMMTable, are_means: bool) -> Any:

@@ -58,8 +58,19 @@ def channel_names(model: Any, n_channels: int) -> list[str]:
 
 
 def stability(clusterer: Any) -> np.ndarray | None:
-    """None for a model that was saved before it was measured."""
-    return None if np.isnan(clusterer.stability_).any() else clusterer.stability_
+    """None for a model that has not measured it."""
+    overlaps = np.asarray(getattr(clusterer, "stability_", np.nan))
+    return None if np.isnan(overlaps).any() else overlaps
+
+
+def resolution_shares(clusterer: Any) -> np.ndarray | None:
+    """If links made the groups, the share of the resolutions at which each count is the best."""
+    return 1 - clusterer.criterion_ if getattr(clusterer, "grouped_by_", "") == "links" else None
+
+
+def criterion_name(clusterer: Any) -> str:
+    by_likelihood = getattr(clusterer, "grouped_by_", "") == "likelihood"
+    return "penalised negative log-likelihood" if by_likelihood else "criterion"
 
 
 def sureness(clusterer: Any, X: Any, clusters: np.ndarray) -> np.ndarray | None:

@@ -55,7 +55,7 @@ class SeriesClusterDisplay(ByClusterDisplay):
         for row in rows:
             ax.plot(self.shown.values(row, self.channel), color=color, alpha=0.4, linewidth=0.6)
         ax.plot(self.shown.mean(weights, self.channel), color="black", linewidth=1.3)
-        some = f" (1 of {len(names)} channels)" * (len(names) > 1)
+        some = f"\n(1 of {len(names)} channels)" * (len(names) > 1)
         ax.set(xlabel=f"timestep ({len(rows)} series, and the mean of all)", xmargin=0)
         ax.set_ylabel(literal(names[self.channel], 20) + some)
 

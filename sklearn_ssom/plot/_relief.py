@@ -28,6 +28,7 @@ class Mesh:
             halves, self.triangles = _divide(self.triangles)
             self.directions = unit(halves @ self.directions)
             self._spread = _neighbour_means(self.triangles) @ halves @ self._spread
+        self.vertices = self.directions
 
     def vertex_values(self, layer: Layer) -> np.ndarray:
         units = layer.edge_values

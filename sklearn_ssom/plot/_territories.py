@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ._relief import Relief
+from ._relief import Mesh
 from ._scene import Layer
 from ._style import category_color
 
@@ -13,7 +13,7 @@ NEUTRAL_COLORS = ("#F6F3EC", "#C9CDD3", "#E2DBCE", "#AEB2B8", "#E4E7EB", "#C4BCA
 
 
 class Territories(NamedTuple):
-    """The relief, with each triangle that a border crosses cut along it."""
+    """The mesh, with each triangle that a border crosses cut along it."""
 
     vertices: np.ndarray
     triangles: np.ndarray
@@ -21,12 +21,12 @@ class Territories(NamedTuple):
     borders: np.ndarray  # (n_segments, 2, 3)
 
 
-def cut_territories(relief: Relief, groups: Layer) -> Territories:
+def cut_territories(mesh: Mesh, groups: Layer) -> Territories:
     """Each point belongs to the group whose nodes weigh most there."""
-    codes, shares = relief.group_shares(groups)
+    codes, shares = mesh.group_shares(groups)
     owners = shares.argmax(axis=1)
-    is_mixed = np.ptp(owners[relief.triangles], axis=1) > 0
-    whole, corners = relief.triangles[~is_mixed], relief.triangles[is_mixed]
+    is_mixed = np.ptp(owners[mesh.triangles], axis=1) > 0
+    whole, corners = mesh.triangles[~is_mixed], mesh.triangles[is_mixed]
 
     # Each side runs from a corner to the next, and is cut where their groups weigh the same.
     ends = np.roll(corners, -1, axis=1)
@@ -34,18 +34,18 @@ def cut_territories(relief: Relief, groups: Layer) -> Territories:
     lead = shares[corners, owners[corners]] - shares[corners, owners[ends]]
     lag = shares[ends, owners[ends]] - shares[ends, owners[corners]]
     along = ((lead + 1e-9) / (lead + lag + 2e-9))[..., None]
-    cuts = (1 - along) * relief.vertices[corners] + along * relief.vertices[ends]
+    cuts = (1 - along) * mesh.vertices[corners] + along * mesh.vertices[ends]
     hubs = (cuts * is_crossed[..., None]).sum(axis=1) / is_crossed.sum(axis=1)[:, None]
 
-    cut_ids = len(relief.vertices) + np.arange(corners.size).reshape(-1, 3)
-    hub_ids = np.repeat(len(relief.vertices) + corners.size + np.arange(len(hubs)), 3)
+    cut_ids = len(mesh.vertices) + np.arange(corners.size).reshape(-1, 3)
+    hub_ids = np.repeat(len(mesh.vertices) + corners.size + np.arange(len(hubs)), 3)
     pieces = [
         np.column_stack([corners.ravel(), cut_ids.ravel(), hub_ids]),
         np.column_stack([ends.ravel(), hub_ids, cut_ids.ravel()]),
     ]
     triangles = np.vstack([whole, *pieces]).astype(np.int32)
     borders = np.stack([cuts, np.broadcast_to(hubs[:, None], cuts.shape)], axis=2)[is_crossed]
-    vertices = np.vstack([relief.vertices, cuts.reshape(-1, 3), hubs])
+    vertices = np.vstack([mesh.vertices, cuts.reshape(-1, 3), hubs])
     return Territories(vertices, triangles, codes[owners[triangles[:, 0]]], borders)
 
 

@@ -9,6 +9,7 @@ from scipy import sparse
 from sklearn.utils.sparsefuncs import mean_variance_axis
 
 from ..._input.layout import expand_ranges, starts_of
+from .._hmm import hmm_in_words
 from .._models import flat_steps, last_step
 from .._numeric import read_shown_series
 from .._scene import Scene
@@ -66,23 +67,19 @@ class Described(Contents):
         for summary, hmm in zip(model.describe(self.X, N_TOP), model.models_, strict=True):
             inside = clusters == summary.cluster
             data = [self._picture(inside, summary.cluster)] if inside.any() else []
-            traits = [[shorten(text, 100), _ratio(x)] for text, x in summary.ngrams.items()]
-            traits += [
-                [shorten(name, 100), f"{plain_number(here)} (others {plain_number(elsewhere)})"]
-                for name, (here, elsewhere) in summary.traits.items()
-            ]
+            traits = [[shorten(text, 100), amount] for text, amount in summary.contrasts()]
             cards.append(
                 {
                     "traits": traits,
+                    "traitsNote": "How much more common here than in the other clusters:"
+                    if summary.ngrams
+                    else "Medians of its members:",
                     "typical": summary.typical,
                     "pictures": [*data, pictures.hmm_picture(hmm)],
+                    "model": hmm_in_words(hmm),
                 }
             )
         return cards
-
-
-def _ratio(ratio: float) -> str:
-    return f"{ratio:,.0f}x elsewhere" if ratio >= 10 else f"{ratio:.1f}x elsewhere"
 
 
 class Symbols(Described):

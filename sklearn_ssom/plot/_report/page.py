@@ -12,13 +12,14 @@ from typing import Any
 import numpy as np
 
 from ..._parameters import integer
+from ...cluster.summary import stability_word
 from .._models import fitted_clusterer, rereadable, stability, sureness
 from .._scene import NO_LABEL, Layer, Samples, Scene, label_layers
 from .._style import CATEGORY_COLORS, NO_LABEL_COLOR, load, shorten
 from .._traces import web_file
 from .atlas import Atlas
 from .contents import Contents, contents_of
-from .count import count_figure, count_verdict, default_counts
+from .count import count_figure, count_verdict, default_counts, fit_verdict
 
 
 def write_report(
@@ -47,8 +48,8 @@ def write_report(
     names : array-like of shape (n_samples,), default=None
         What to search by. By default a pandas index, or the row.
     counts : list of int, default=None
-        The numbers of clusters to step through, besides the model's own. By default the six
-        nearest to it, and the one with the lowest criterion.
+        The numbers of clusters to step through, besides the model's own. By default six: its
+        rivals by the criterion, and then the nearest.
     title : str, default="Clusters"
 
     Returns
@@ -83,6 +84,7 @@ def write_report(
         "levels": [levels[count] for count in sorted(levels)],
         "chosen": sorted(levels).index(clusterer.n_clusters_),
         "verdict": count_verdict(clusterer),
+        "fit": fit_verdict(clusterer),
         "countFigure": count_figure(clusterer),
     } | atlas.for_page()
     # Within a script element, only "<" could end the data or start a comment.
@@ -111,7 +113,7 @@ def _level(model: Any, samples: Samples, atlas: Atlas, contents: Contents) -> di
     sure, overlaps = sureness(model, samples.X, clusters), stability(model)
     cards = contents.cards(model, clusters)
     for cluster, card in enumerate(cards):
-        card["stability"] = None if overlaps is None else _finite(overlaps[cluster])
+        card["stability"] = "" if overlaps is None else _stability_text(overlaps[cluster])
     return atlas.territories(model, clusters) | {
         "clusters": clusters,
         # Rounded down, so that only certainty reads as 100%.
@@ -120,8 +122,8 @@ def _level(model: Any, samples: Samples, atlas: Atlas, contents: Contents) -> di
     }
 
 
-def _finite(value: float) -> float | None:
-    return float(value) if np.isfinite(value) else None
+def _stability_text(overlap: float) -> str:
+    return f"{stability_word(overlap)} (stability {overlap:.2f})"
 
 
 def _encode(value: Any) -> Any:

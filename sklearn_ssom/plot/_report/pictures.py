@@ -32,6 +32,12 @@ def _named_axis(names: list[str]) -> dict[str, Any]:
     return {"tickvals": [*range(len(names))], "ticktext": texts, "ticks": "", "showgrid": False}
 
 
+def _column_axis(names: list[str]) -> dict[str, Any]:
+    """plotly slants long names to the right, and then drops the last for lack of room."""
+    is_crowded = sum(map(len, names)) > 3 * MAX_COLUMNS
+    return _named_axis(names) | {"tickangle": -90 * is_crowded}
+
+
 def index_picture(lines: np.ndarray, colors: list[str], is_cut: bool) -> dict[str, Any]:
     trace = {"type": "heatmap", "z": lines} | banded_scale(["white", *colors], ENDED, "z")
     x_title = "position" + f" (the first {lines.shape[1]})" * is_cut
@@ -63,9 +69,12 @@ def series_picture(
 def hmm_picture(hmm: Any) -> dict[str, Any]:
     """Where each state goes next, beside what it emits."""
     moves, emissions = move_table(hmm), emission_table(hmm, MAX_COLUMNS)
-    split = np.clip(len(moves.columns) / (len(moves.columns) + len(emissions.columns)), 0.25, 0.5)
     caption = f"mean of each {emissions.caption}" if is_gaussian(hmm) else emissions.caption
-    beside = _named_axis(emissions.columns) | {"domain": [split + 0.03, 1], "automargin": True}
+    if hmm.n_states_ == 1 and hmm.endprob_ is None:  # it has nowhere to go
+        trace, columns = _table_trace(emissions, is_gaussian(hmm)), _column_axis(emissions.columns)
+        return figure([trace], caption, "", HEIGHT - 30, xaxis=columns, yaxis={"visible": False})
+    split = np.clip(len(moves.columns) / (len(moves.columns) + len(emissions.columns)), 0.25, 0.5)
+    beside = _column_axis(emissions.columns) | {"domain": [split + 0.03, 1], "automargin": True}
     return figure(
         [
             _table_trace(moves, False),
@@ -73,7 +82,7 @@ def hmm_picture(hmm: Any) -> dict[str, Any]:
         ],
         moves.caption,
         "state",
-        HEIGHT + 30,
+        HEIGHT + 50,
         xaxis=_named_axis(moves.columns) | {"domain": [0, split]},
         xaxis2=beside | {"zeroline": False, "title": {"text": caption, "standoff": 4}},
         yaxis=_named_axis(moves.rows) | {"autorange": "reversed"},

@@ -384,19 +384,21 @@ function makeUp(column, cluster, size) {
 }
 
 function card({ name, color, rows }, cluster) {
-  const { traits, typical, pictures, stability } = state.level.cards[cluster];
+  const { traits, traitsNote, typical, pictures, model, stability } = state.level.cards[cluster];
   const size = `${whole(rows.length)} samples (${percent(rows.length / everyRow.length)})`;
-  const stable = stability === null ? "" : ` · stability ${stability.toFixed(2)}`;
+  const stable = stability && ` · ${stability}`;
   const titles = ["Its data", "Its model"].slice(-pictures.length);
   const parts = [
     box("row", [element("h2", {}, name), button("Select members", () => select(rows))]),
     element("p", {}, size + stable),
     ...(rows.length ? report.labels.flatMap((column) => makeUp(column, cluster, rows.length)) : []),
     heading("What sets it apart"),
+    ...(traits.length && traitsNote ? [note(traitsNote)] : []),
     traits.length ? facts(traits) : note("Nothing stands out."),
     heading("Typical members"),
     box("row", sampleButtons(typical)),
     ...pictures.flatMap((figure, k) => [heading(titles[k]), picture(figure)]),
+    ...(model ? [note(model)] : []),
   ];
   return painted(color, element("article", { className: "panel" }, ...parts));
 }
@@ -457,6 +459,7 @@ byId("home").onclick = () => steering?.goHome();
 byId("save").onclick = saveSelection;
 byId("clear").onclick = () => select([]);
 byId("verdict").textContent = report.verdict;
+byId("fit").textContent = report.fit;
 byId("symbols").append(...(contents.legend ?? []).map(([name, color]) => key(name, color)));
 byId("globe-pane").hidden = !globe;
 showSelection();

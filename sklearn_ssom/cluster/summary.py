@@ -69,7 +69,9 @@ class ClusterSummary:
         if self.stability == self.stability:
             head += f"; {stability_word(self.stability)} ({self.stability:.2f})"
         ngrams = (f"{name!r} ({_times(ratio)})" for name, ratio in self.ngrams.items())
-        traits = (f"{name} {_rounded(a)} (others {_rounded(b)})" for name, (a, b) in self.traits.items())
+        traits = (
+            f"{name} {_rounded(a)} (others {_rounded(b)})" for name, (a, b) in self.traits.items()
+        )
         stays = [f"{steps:.1f}" for steps in self.state_durations if steps]
         lines = {
             "more common here": ", ".join(ngrams),

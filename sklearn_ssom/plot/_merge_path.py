@@ -21,7 +21,13 @@ class MergePathDisplay(Display):
     line_ : Line2D
     """
 
-    def __init__(self, criterion: np.ndarray, n_clusters: int, name: str = "criterion", is_share: bool = False) -> None:
+    def __init__(
+        self,
+        criterion: np.ndarray,
+        n_clusters: int,
+        name: str = "criterion",
+        is_share: bool = False,
+    ) -> None:
         self.criterion = criterion
         self.n_clusters = n_clusters
         self.name = name
@@ -32,7 +38,9 @@ class MergePathDisplay(Display):
         """Draw ``criterion_`` of any of the three clusterers."""
         model = fitted_clusterer(estimator)
         is_share = resolution_shares(model) is not None
-        name = "resolutions at which\nanother count is better" if is_share else criterion_name(model)
+        name = (
+            "resolutions at which\nanother count is better" if is_share else criterion_name(model)
+        )
         return cls(model.criterion_, model.n_clusters_, name, is_share).plot(ax)
 
     def _draw(self, ax: Any) -> None:

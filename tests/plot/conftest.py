@@ -3,10 +3,12 @@ import shutil
 
 import matplotlib
 import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
 import pytest
 from playwright.sync_api import sync_playwright
 
-from sklearn_ssom import SequenceClusterer
+from sklearn_ssom import SequenceClusterer, SeriesClusterer
 from sklearn_ssom.datasets import make_hmm_sequences
 
 matplotlib.use("agg")
@@ -63,6 +65,17 @@ def open_file(browser):
 def clustered():
     X, y = make_hmm_sequences(90, n_sources=3, n_symbols=6, random_state=1)
     return SequenceClusterer(n_clusters=3, max_clusters=6, random_state=0).fit(X), X, y
+
+
+@pytest.fixture(scope="session")
+def waves():
+    """Slow waves with a heat of 20, and fast ones with a heat of 2,500."""
+    rng, y = np.random.default_rng(0), np.repeat([0, 1], 20)
+    flows = np.sin(np.outer(0.2 + y, np.arange(80)) + rng.uniform(0, 7, (40, 1)))
+    values = np.dstack([flows, np.tile(20 + 2480 * y[:, None], 80)])
+    noisy = values + rng.normal(0, [0.1, 5], values.shape)
+    X = [pd.DataFrame(series, columns=["flow", "heat"]) for series in noisy]
+    return SeriesClusterer(n_clusters=2, random_state=0).fit(X), X, y
 
 
 @pytest.fixture

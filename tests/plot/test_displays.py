@@ -23,7 +23,7 @@ from sklearn_ssom import (
 )
 from sklearn_ssom.datasets import make_causal_mixture, make_motif_sequences
 from sklearn_ssom.grid import GeodesicGrid
-from sklearn_ssom.plot._canvas import HammerCanvas
+from sklearn_ssom.plot._canvas import HammerCanvas, OrthographicCanvas
 
 pytestmark = pytest.mark.filterwarnings("error")
 BLOBS = make_blobs(300, 3, centers=4, random_state=0)[0]
@@ -234,3 +234,12 @@ def test_a_thinned_cycle_shows_both_its_states():
 def test_the_frequencies_of_single_symbols_sum_to_one(clustered):
     display = plot.ComponentPlanesDisplay.from_estimator(clustered[0], [*"ABCDEF"])
     np.testing.assert_allclose(sum(layer.values for layer in display.layers), 1, rtol=1e-5)
+
+
+def test_flat_borders_have_no_teeth():
+    grid = GeodesicGrid(642)
+    canvas = OrthographicCanvas(grid, np.ones(642), np.array([0.0, 0.6, 0.8]))
+    line = canvas.borders((grid.coordinates @ [0.95, 0.25, -0.1875] > 0).astype(int))
+    # Seen from above, this great circle is a diameter.
+    line[np.linalg.norm(line, axis=1) > 0.7] = np.nan
+    assert 1.3 < np.nansum(np.linalg.norm(np.diff(line, axis=0), axis=1)) < 1.07 * 1.4

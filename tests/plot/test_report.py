@@ -1,4 +1,5 @@
 import csv
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn_ssom import PlanarSOM, SOMClusterer, SphericalSOM
 from sklearn_ssom.plot import write_report
 from sklearn_ssom.plot._report import contents
-from sklearn_ssom.plot._report.count import count_verdict
+from sklearn_ssom.plot._report.count import count_verdict, default_counts, fit_verdict
 from sklearn_ssom.preprocessing import FrequencyVectorizer
 from tests.plot.browsing import changed, drag, middle, picture, settle, swipe
 
@@ -201,11 +202,63 @@ def test_the_verdict_on_the_count_needs_no_units(scale):
     model.criterion_, model.n_clusters_ = scale * np.array([10, 0, 1, 4]), 2
     model.stability_ = np.array([0.9, 0.5])
     assert count_verdict(model) == (
-        "These groups are doubtful: 1 of the 2 clusters often changes when the samples are "
-        "redrawn. "
         "The criterion is lowest at 2, the count in use. "
-        "Next best is 3, behind by 10.0% of the curve's range."
+        "Next best is 3, behind by 10.0% of the curve's range. "
+        "When the samples are redrawn, 1 of the 2 clusters often changes."
     )
+
+
+def by_links(shares, count):
+    return SimpleNamespace(grouped_by_="links", criterion_=1 - np.array(shares), n_clusters_=count)
+
+
+@pytest.mark.parametrize(
+    ("count", "shares", "verdict", "figures"),
+    [
+        (2, [0, 0.9, 0.1, 0], "clear", "2 is the best count at 90% of them, 3 at 10%."),
+        (2, [0, 1, 0, 0], "clear", "2 is the best count at 100% of them."),
+        (3, [0.3, 0, 0.45, 0.25], "a close call", "at 45% of them, 1 at 30%, 4 at 25%."),
+        (1, [0, 1, 0, 0], "not the best", "1 is the best count at 0% of them, 2 at 100%."),
+    ],
+)
+def test_by_links_the_verdict_gives_each_counts_share(count, shares, verdict, figures):
+    text = count_verdict(by_links(shares, count))
+    assert text.startswith(f"The count in use, {count}, is {verdict}.")
+    assert text.endswith(figures)
+
+
+def test_a_distant_rival_count_is_on_offer():
+    shares = np.zeros(24)
+    shares[[2, 16]] = 0.6, 0.4
+    assert sorted(default_counts(by_links(shares, 3))) == [1, 2, 4, 5, 6, 17]
+
+
+@pytest.mark.parametrize(("realism", "word"), [(0.95, "well"), (0.6, "roughly"), (0.1, "poorly")])
+def test_the_models_fit_is_put_in_words(realism, word):
+    model = by_links([0, 1], 2)
+    model.realism_ = realism
+    assert f"fit {word}: their realism is {realism:.2f}" in fit_verdict(model)
+    assert "the groups do not rest on them" in fit_verdict(model)
+    model.grouped_by_ = "likelihood"
+    assert "whose model makes it likeliest" in fit_verdict(model)
+    assert fit_verdict(SOMClusterer()) == ""
+
+
+def test_series_are_shown_with_their_traits_channels_and_models(show, waves):
+    model, X, y = waves
+    page = show(model, X, labels=y, counts=[])
+    for card, summary, hmm in zip(
+        texts(page, "article"), model.describe(X, 5), model.models_, strict=True
+    ):
+        assert "20 samples (50%) · stable" in card
+        assert all(trait in card for trait in summary.traits)
+        assert ("depends on the" in card) == (hmm.order_ > 0)
+    assert f"{model.realism_:.2f}" in texts(page, "#fit")[0]
+    find(page, "sample 7")
+    page.wait_for_selector("#sample .legendtext")
+    assert texts(page, "#sample .legendtext") == ["flow", "heat"]
+    drawn = page.evaluate("[...document.querySelector('#sample .picture').data[1].y]")
+    np.testing.assert_allclose(drawn, X[7]["heat"], rtol=1e-6)
 
 
 def test_wrong_arguments_are_named_and_write_nothing(clustered, tmp_path):

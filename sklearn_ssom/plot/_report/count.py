@@ -36,9 +36,7 @@ def count_verdict(model: Any) -> str:
         n_weak = sum(stability_word(overlap) != "stable" for overlap in overlaps)
         changes = f"{n_weak} of the {count} clusters often change{'s' * (n_weak == 1)}"
         fact = changes if n_weak else f"all {count} clusters come back"
-        sentences.append(
-            f"When the samples are redrawn, {fact}."
-        )
+        sentences.append(f"When the samples are redrawn, {fact}.")
     return " ".join(sentences)
 
 
@@ -102,4 +100,6 @@ def count_figure(model: Any) -> dict[str, Any]:
     else:
         trace |= {"y": shares[: max(last, 2 + np.flatnonzero(shares)[-1])], "type": "bar"}
         title, y_axis = "resolutions won", {"range": [0, 1], "tickformat": ".0%"}
-    return figure([trace], "number of clusters", title, 150, xaxis={"tickformat": "d"}, yaxis=y_axis)
+    return figure(
+        [trace], "number of clusters", title, 150, xaxis={"tickformat": "d"}, yaxis=y_axis
+    )

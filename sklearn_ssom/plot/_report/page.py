@@ -73,31 +73,41 @@ def write_report(
     others = (clusterer.cut(k) for k in sorted({*map(int, counts)} - {clusterer.n_clusters_}))
     cuts = itertools.chain(others, [clusterer])
     levels = {cut.n_clusters_: _level(cut, samples, atlas, contents) for cut in cuts}
+    values = contents.for_page()
     report = {
-        "names": None if samples.names is None else [*map(str, samples.names)],
         "labels": [*map(_column, layers)],
         "colors": CATEGORY_COLORS,
         # From the far end of the palette, so that a label is not mistaken for a cluster.
         "labelColors": CATEGORY_COLORS[-2::-1] + CATEGORY_COLORS[-1:],
         "noLabel": {"name": NO_LABEL, "color": NO_LABEL_COLOR},
-        "contents": contents.for_page(),
-        "levels": [levels[count] for count in sorted(levels)],
-        "chosen": sorted(levels).index(clusterer.n_clusters_),
+        "legend": values.get("legend", []),
+        "counts": sorted(levels),
+        "count": clusterer.n_clusters_,
         "verdict": count_verdict(clusterer),
         "fit": fit_verdict(clusterer),
         "countFigure": count_figure(clusterer),
     } | atlas.for_page()
-    # Within a script element, only "<" could end the data or start a comment.
-    data = json.dumps(report, default=_encode, separators=(",", ":"), allow_nan=False)
+    parts = {
+        "report": report,
+        "names": None if samples.names is None else [*map(str, samples.names)],
+        "contents": values,
+    } | {f"level-{count}": level for count, level in levels.items()}
     page = Template(web_file("report.html")).substitute(
         title=html.escape(str(title)),
         style=web_file("report.css"),
-        data=data.replace("<", "\\u003c"),
+        data="\n".join(itertools.starmap(_data_element, parts.items())),
         plotly=plotly_script,
         script=web_file("globe.js") + web_file("report.js"),
     )
     path.write_text(page, encoding="utf-8", errors="replace")
     return path
+
+
+def _data_element(name: str, value: Any) -> str:
+    text = json.dumps(value, default=_encode, separators=(",", ":"), allow_nan=False)
+    # Within a script element, only "<" could end the data or start a comment.
+    text = text.replace("<", "\\u003c")
+    return f'<script id="{name}" type="application/json">{text}</script>'
 
 
 def _column(layer: Layer) -> dict[str, Any]:

@@ -22,10 +22,16 @@ function decode(_key, value) {
 }
 
 const byId = (id) => document.getElementById(id);
-const report = JSON.parse(byId("report").textContent, decode);
-const { contents, flat, globe } = report;
+// Each part of the data is read when it is first needed; the opening needs few of them.
+const parts = {};
+function part(id) {
+  parts[id] ??= JSON.parse(byId(id).textContent, decode);
+  return parts[id];
+}
+const report = part("report");
+const { flat, globe } = report;
 const everyRow = Array.from(flat.x.keys());
-const state = { level: report.levels[report.chosen], column: null, selection: null, picked: null };
+const state = { level: part(`level-${report.count}`), column: null, selection: null, picked: null };
 let steering = null;
 
 function element(tag, properties, ...children) {
@@ -51,7 +57,7 @@ const markup = (text) => element("i", {}, text).innerHTML.replaceAll("$", "&#36;
 const number = (value) => (Number.isNaN(value) ? "missing" : `${+value.toPrecision(7)}`);
 const whole = (value) => value.toLocaleString("en");
 const percent = (share) => (share > 0 && share < 0.005 ? "<1%" : `${Math.round(100 * share)}%`);
-const nameOf = (row) => report.names?.[row] ?? `sample ${row}`;
+const nameOf = (row) => part("names")?.[row] ?? `sample ${row}`;
 const colorOf = (index) => report.colors[index % report.colors.length];
 const take = (values, rows) => Float32Array.from(rows, (row) => values[row]);
 const sampleButtons = (rows) => rows.map((row) => button(nameOf(row), () => pick(row)));
@@ -100,7 +106,11 @@ function rangesOf(values) {
   return blank.rows.length ? [...groups, blank] : groups;
 }
 const labelGroups = new Map(report.labels.map((column) => [column, groupsOf(column)]));
-const currentGroups = () => labelGroups.get(state.column) ?? groupsOf(null);
+function clusterGroups() {
+  state.level.groups ??= groupsOf(null);
+  return state.level.groups;
+}
+const currentGroups = () => labelGroups.get(state.column) ?? clusterGroups();
 
 // The groups as the maps draw them: what is not selected fades, and lies beneath.
 function layersOf(isDrawn) {
@@ -151,7 +161,9 @@ async function drawGlobe() {
     config,
   );
   // Without WebGL, plotly shows a notice in place of the canvas.
-  if (!steering && plot.querySelector("canvas")) steering = window.steerGlobe(plot, pickOnGlobe);
+  if (steering || !plot.querySelector("canvas")) return;
+  steering = window.steerGlobe(plot, pickOnGlobe);
+  if (state.picked !== null) turnTo(state.picked);
 }
 
 function pickOnGlobe(x, y) {
@@ -205,8 +217,10 @@ function dots() {
     const reach =
       state.selection && color !== FADED && rows.length < CROWD ? Math.max(radius, 5) : radius;
     for (const row of rows) {
-      const [x, y] = [scale * (flat.x[row] - left), scale * (top - flat.y[row])];
-      if (reach < 3) pen.fillRect(x - 1, y - 1, 2, 2);
+      const x = scale * (flat.x[row] - left);
+      const y = scale * (top - flat.y[row]);
+      // On whole pixels, a dot needs no blending, and the image packs faster.
+      if (reach < 3) pen.fillRect(Math.round(x) - 1, Math.round(y) - 1, 2, 2);
       else pen.fill(new Path2D(`M${x - reach},${y}a${reach},${reach} 0 1 0 0,-0.01`));
     }
   }
@@ -287,7 +301,8 @@ function refill(parent, children) {
 }
 
 function stepsNote(run) {
-  const [kept, length] = [contents.starts[run + 1] - contents.starts[run], contents.lengths[run]];
+  const { starts, lengths } = part("contents");
+  const [kept, length] = [starts[run + 1] - starts[run], lengths[run]];
   return note(
     kept < length ? `The first ${whole(kept)} of ${whole(length)} steps` : `${whole(length)} steps`,
   );
@@ -295,7 +310,7 @@ function stepsNote(run) {
 
 const sampleViews = {
   symbols(row) {
-    const { firstRuns, values, starts, words, shades, legend } = contents;
+    const { firstRuns, values, starts, words, shades, legend } = part("contents");
     const chip = (code) => painted(legend[shades[code]][1], element("span", {}, words[code]));
     const count = firstRuns[row + 1] - firstRuns[row];
     const runs = Array.from({ length: Math.min(count, MAX_LISTED) }, (_, k) => firstRuns[row] + k);
@@ -306,7 +321,7 @@ const sampleViews = {
     return [...runs.flatMap((run) => [chips(run), stepsNote(run)]), ...rest];
   },
   series(row) {
-    const { values, starts, channels } = contents;
+    const { values, starts, channels } = part("contents");
     const frames = values.subarray(
       starts[row] * channels.length,
       starts[row + 1] * channels.length,
@@ -320,7 +335,7 @@ const sampleViews = {
     return [picture({ data, layout }), stepsNote(row)];
   },
   rows(row) {
-    const { values, columns, nColumns } = contents;
+    const { values, columns, nColumns } = part("contents");
     const pairs = columns.map((name, k) => [name, number(values[row * columns.length + k])]);
     const some =
       columns.length < nColumns ? [note(`${columns.length} of ${whole(nColumns)} columns`)] : [];
@@ -348,25 +363,38 @@ function showSample() {
     element("h2", {}, nameOf(row)),
     key(`cluster ${clusters[row]}${sure ? `, ${sure[row]}% sure` : ""}`, colorOf(clusters[row])),
     facts(report.labels.map(labelOf)),
-    ...sampleViews[contents.kind](row),
+    ...sampleViews[part("contents").kind](row),
     heading("Nearest neighbours on the map"),
     box("row", sampleButtons(neighbours.filter((other) => other !== row).slice(0, N_NEIGHBOURS))),
   ]);
   byId("sample").hidden = false;
 }
 
+const turnTo = (row) => steering?.turnTo(pointOf(row), nameOf(row).slice(0, 40));
+
 function pick(row) {
   state.picked = row;
   showSample();
   Plotly.relayout("flat", { annotations: flatNames() });
-  steering?.turnTo(pointOf(row), nameOf(row).slice(0, 40));
+  turnTo(row);
   byId("sample").focus({ preventScroll: true });
   byId("sample").scrollIntoView({ block: "nearest" });
 }
 
+// Counted once for all the cards.
+function countsByCluster(rows) {
+  const { level } = state;
+  level.tallies ??= new Map();
+  if (!level.tallies.has(rows)) {
+    const counts = new Uint32Array(level.cards.length);
+    for (const row of rows) counts[level.clusters[row]]++;
+    level.tallies.set(rows, counts);
+  }
+  return level.tallies.get(rows);
+}
+
 function makeUp(column, cluster, size) {
-  const shareOf = (rows) =>
-    rows.reduce((sum, row) => sum + (state.level.clusters[row] === cluster), 0) / size;
+  const shareOf = (rows) => countsByCluster(rows)[cluster] / size;
   const groups = labelGroups.get(column);
   const bar = groups.map(({ color, rows }) =>
     painted(color, element("span", { style: `flex: ${shareOf(rows)}` })),
@@ -388,7 +416,7 @@ function card({ name, color, rows }, cluster) {
   const size = `${whole(rows.length)} samples (${percent(rows.length / everyRow.length)})`;
   const stable = stability && ` · ${stability}`;
   const titles = ["Its data", "Its model"].slice(-pictures.length);
-  const parts = [
+  const pieces = [
     box("row", [element("h2", {}, name), button("Select members", () => select(rows))]),
     element("p", {}, size + stable),
     ...(rows.length ? report.labels.flatMap((column) => makeUp(column, cluster, rows.length)) : []),
@@ -400,7 +428,7 @@ function card({ name, color, rows }, cluster) {
     ...pictures.flatMap((figure, k) => [heading(titles[k]), picture(figure)]),
     ...(model ? [note(model)] : []),
   ];
-  return painted(color, element("article", { className: "panel" }, ...parts));
+  return painted(color, element("article", { className: "panel" }, ...pieces));
 }
 
 function showLevel() {
@@ -418,7 +446,7 @@ function showLevel() {
     },
   ];
   refill(byId("criterion"), [picture({ data, layout: { ...layout, shapes } })]);
-  refill(byId("cards"), groupsOf(null).map(card));
+  refill(byId("cards"), clusterGroups().map(card));
   if (state.picked !== null) showSample();
   return drawMaps();
 }
@@ -442,9 +470,9 @@ function offer(id, texts, chosen, onChange) {
   byId(id).onchange = (event) => onChange(event.target.selectedIndex);
 }
 
-const countText = (level, k) => `${level.cards.length}${k === report.chosen ? " (in use)" : ""}`;
-offer("count", report.levels.map(countText), report.chosen, (index) => {
-  state.level = report.levels[index];
+const countText = (count) => `${count}${count === report.count ? " (in use)" : ""}`;
+offer("count", report.counts.map(countText), report.counts.indexOf(report.count), (index) => {
+  state.level = part(`level-${report.counts[index]}`);
   showLevel();
 });
 offer("color", ["cluster", ...report.labels.map((column) => column.title)], 0, (index) => {
@@ -460,10 +488,11 @@ byId("save").onclick = saveSelection;
 byId("clear").onclick = () => select([]);
 byId("verdict").textContent = report.verdict;
 byId("fit").textContent = report.fit;
-byId("symbols").append(...(contents.legend ?? []).map(([name, color]) => key(name, color)));
+byId("symbols").append(...report.legend.map(([name, color]) => key(name, color)));
 byId("globe-pane").hidden = !globe;
 showSelection();
-await showLevel();
+// The flat map answers at once, while the globe is still starting.
+const opening = showLevel();
 
 const rowAt = ({ points: [{ x, y }] }) =>
   nearest(1, (row) => (flat.x[row] - x) ** 2 + (flat.y[row] - y) ** 2)[0][1];
@@ -482,4 +511,5 @@ byId("flat").on("plotly_selected", (event) => {
     pen.isPointInPath(loop, flat.x[row] * IMAGE_SIDE, flat.y[row] * IMAGE_SIDE);
   setTimeout(select, 0, everyRow.filter(isInside));
 });
+await opening;
 document.body.dataset.ready = "true";

@@ -1,0 +1,19 @@
+import numpy as np
+from scipy import sparse
+
+from sklearn_ssom.cluster.summary import ClusterSummary, distinctive_ngrams
+
+
+def test_an_ngram_that_only_echoes_a_better_one_gives_way():
+    school = np.array([0.8, 0.2, 0.6, 0.4, 0, 0])
+    job = np.array([0.1, 0.3, 0.1, 0.3, 0.01, 0.01])
+    frequencies = sparse.csr_matrix(np.column_stack([school, school * 0.95, job, school == 0]))
+    names = np.array(["school", "school school", "job", "idle"])
+    found = distinctive_ngrams(frequencies, np.full(6, 100), school > 0, names, 2)
+    assert list(found) == ["school", "job"]
+
+
+def test_a_summary_spells_large_numbers_out_and_judges_what_it_prints():
+    text = str(ClusterSummary(0, 5, {}, [], [], 0.5, 9, 0.748, {"heat": (2500.2, 20.04)}))
+    assert "stable (0.75)" in text
+    assert "heat 2,500 (others 20)" in text

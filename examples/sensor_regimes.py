@@ -43,7 +43,7 @@ recording = pd.DataFrame(values, times, ["vibration, mm/s", "pressure, bar", "cu
 X, ends = cut_series(recording, WINDOW, horizon=0, targets=times)
 starts = pd.DatetimeIndex(ends) - (times[WINDOW - 1] - times[0])
 model = SeriesClusterer(random_state=0).fit(X)
-print("Channels:", ", ".join(f"{k} is {name}" for k, name in enumerate(recording)))
+print("Channels:", "; ".join(f"{k} is {name}" for k, name in enumerate(recording)))
 for summary in model.describe(X, n_top=2):
     print(summary)
 

@@ -14,8 +14,8 @@ from ..hmm._model import Model
 DURATION_STEPS = 200_000
 # Hennig's (2007) guide to mean Jaccard overlaps.
 STABLE, DOUBTFUL = 0.75, 0.6
-# N-grams whose frequencies have a higher cosine than this tell the same story.
-ECHO, CANDIDATES_PER_NGRAM = 0.99, 10
+# N-grams whose frequencies correlate more than this tell the same story.
+ECHO, CANDIDATES_PER_NGRAM = 0.95, 10
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,7 @@ def distinctive_ngrams(
 ) -> dict[str, float]:
     """The over-represented n-grams with the most evidence, by the Poisson deviance.
 
-    One that rises and falls over the samples with a better one says nothing new, and is left out.
+    One that rises and falls over the members with a better one says nothing new, and is left out.
     """
     here, elsewhere = (frequencies.T @ (lengths * side) for side in (inside, ~inside))
     if not here.any() or not elsewhere.any():
@@ -112,7 +112,10 @@ def distinctive_ngrams(
     ranked = ranked[evidence[ranked] > 0]
     if not len(ranked):
         return {}
-    is_echo = cosine_similarity(frequencies[:, ranked].T) > ECHO
+    # Among the members alone, since across clusters all their marks go together.
+    members = frequencies[:, ranked][inside].toarray()
+    members -= members[0].copy()  # so that a constant is exactly zero
+    is_echo = cosine_similarity((members - members.mean(axis=0)).T) > ECHO
     best = ranked[~np.triu(is_echo, 1).any(axis=0)][:n_top]
     return {names[k]: float(here[k] / expected[k]) for k in best}
 

@@ -13,6 +13,14 @@ def test_an_ngram_that_only_echoes_a_better_one_gives_way():
     assert list(found) == ["school", "job"]
 
 
+def test_steady_ngrams_of_long_sequences_are_no_echoes():
+    inside, rng = np.arange(60) < 30, np.random.default_rng(0)
+    frequencies = sparse.csr_matrix(rng.normal(0.1 + 0.1 * inside[:, None], 0.001, (60, 4)))
+    frequencies = sparse.hstack([frequencies, 1 - frequencies.sum(axis=1)], format="csr")
+    found = distinctive_ngrams(frequencies, np.full(60, 10**5), inside, np.array([*"abcde"]), 5)
+    assert sorted(found) == [*"abcd"]
+
+
 def test_a_summary_spells_large_numbers_out_and_judges_what_it_prints():
     text = str(ClusterSummary(0, 5, {}, [], [], 0.5, 9, 0.748, {"heat": (2500.2, 20.04)}))
     assert "stable (0.75)" in text

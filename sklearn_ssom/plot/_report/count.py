@@ -101,5 +101,10 @@ def count_figure(model: Any) -> dict[str, Any]:
         trace |= {"y": shares[: max(last, 2 + np.flatnonzero(shares)[-1])], "type": "bar"}
         title, y_axis = "resolutions won", {"range": [0, 1], "tickformat": ".0%"}
     return figure(
-        [trace], "number of clusters", title, 150, xaxis={"tickformat": "d"}, yaxis=y_axis
+        [trace],
+        "number of clusters",
+        title,
+        150,
+        xaxis={"tickformat": "d", "nticks": 13},
+        yaxis=y_axis,
     )

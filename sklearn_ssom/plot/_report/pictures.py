@@ -72,7 +72,7 @@ def hmm_picture(hmm: Any) -> dict[str, Any]:
     caption = f"mean of each {emissions.caption}" if is_gaussian(hmm) else emissions.caption
     if hmm.n_states_ == 1 and hmm.endprob_ is None:  # it has nowhere to go
         trace, columns = _table_trace(emissions, is_gaussian(hmm)), _column_axis(emissions.columns)
-        return figure([trace], caption, "", HEIGHT - 30, xaxis=columns, yaxis={"visible": False})
+        return figure([trace], caption, "", HEIGHT, xaxis=columns, yaxis={"visible": False})
     split = np.clip(len(moves.columns) / (len(moves.columns) + len(emissions.columns)), 0.25, 0.5)
     beside = _column_axis(emissions.columns) | {"domain": [split + 0.03, 1], "automargin": True}
     return figure(

@@ -85,7 +85,7 @@ def test_cards_follow_the_count_and_agree_with_the_model(show, clustered):
         settle(page)
         assert texts(page, "#flat .annotation-text") == [f"cluster {k}" for k in range(count)]
     page.locator("article .picture").last.scroll_into_view_if_needed()
-    page.wait_for_selector("article:last-child .picture:last-child .heatmaplayer image")
+    page.wait_for_selector("article:last-child .picture:last-of-type .heatmaplayer image")
 
     page.locator("#globe").scroll_into_view_if_needed()
     before = picture(page)

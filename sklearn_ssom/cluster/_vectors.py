@@ -234,7 +234,9 @@ class SOMClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMix
             self.stability_ = np.full(self.n_clusters_, np.nan)
             chances = np.eye(self.n_clusters_)[labels]
         else:
-            self.stability_, chances = doubt_of(labels, redraws, self._links_.matrix, counts)
+            # Among a few nodes, each has neighbours in other clusters, however far off they are.
+            links = self._links_.matrix if len(means) > FEW_ROWS else np.eye(len(means))
+            self.stability_, chances = doubt_of(labels, redraws, links, counts)
         self._chances_ = chances[places]
 
         sizes = np.bincount(labels, counts)
@@ -254,9 +256,13 @@ class SOMClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMix
             )
         halves = redrawn_counts(cloud.counts)
         if self.clusterer is not None:
-            return self._run_clusterer(means, cloud.counts, count), (
-                self._run_clusterer(means, counts, count) for counts in halves
-            )
+            labels = self._run_clusterer(means, cloud.counts, count)
+            if (labels < 0).all():
+                raise ValueError(
+                    f"{self.clusterer!r} took every node for noise; change its parameters."
+                )
+            # A redraw that is all noise counts as one cluster.
+            return labels, (self._run_clusterer(means, half, count).clip(0) for half in halves)
         count = count or int(self.criterion_.argmin()) + 1
         if self.linkage != "gaussian":
             trees = (self._merge_tree(means, counts) for counts in halves)
@@ -284,7 +290,7 @@ class SOMClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMix
         )
         labels = np.asarray(clusterer.fit_predict(means, **weighting))
         if (labels < 0).all():
-            raise ValueError(f"{clusterer!r} took every node for noise; change its parameters.")
+            return labels
         # Nodes taken for noise join the nearest cluster.
         kept = labels >= 0
         nearest = self.som_._codebook(means[kept]).winners(Vectors(means))
@@ -298,7 +304,7 @@ class SOMClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMix
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return each row's chance of each cluster, allowing for how stable the clusters are."""
         check_is_fitted(self)
-        task = functools.partial(chances_by_distance, self.node_labels_, self._chances_)
+        task = functools.partial(_chances, self.node_labels_, self._chances_)
         return self.som_._reduce_costs(self.som_._read(X), task)
 
     def transform(self, X: Any) -> np.ndarray:
@@ -334,6 +340,12 @@ class SOMClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMix
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+def _chances(labels: np.ndarray, chances: np.ndarray, costs: np.ndarray) -> np.ndarray:
+    """Chances from costs in any unit."""
+    most = costs.max(axis=1, keepdims=True)
+    return chances_by_distance(labels, chances, costs / np.where(most > 0, most, 1))
 
 
 def _least_by_group(order: np.ndarray, starts: np.ndarray, costs: np.ndarray) -> np.ndarray:

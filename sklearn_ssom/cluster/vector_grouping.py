@@ -25,6 +25,8 @@ FIRST_COUNTS, PROBES = 30, (45, 67, 100, 150, 225, 337, 505, 757, 1135)
 N_REDRAWS = 5
 # EM from compact clusters must cut less than this share of what EM from linked ones cuts.
 FEWER_LINKS = 0.8
+# Linked groups that cut less than this share of what others cut have shapes that EM spoils.
+FAR_FEWER_LINKS = 0.1
 # A far group has this many rows, and its regions lie this many times their radii from all others.
 FAR_ROWS, FAR_RADII = 10, 3
 N_REGIONS, ROWS_PER_REGION = 100, 20
@@ -92,8 +94,8 @@ def mixture_clusters(
 ) -> tuple[np.ndarray, Iterable[np.ndarray]]:
     """Run EM from compact clusters and from linked ones, and keep what the judge prefers.
 
-    As many far groups as clusters need neither. Also return the clusters of each redraw, from the
-    same kind of start.
+    As many far groups as clusters need neither, nor do groups that hardly any link joins. Also
+    return the clusters of each redraw, from the same kind of start.
     """
     start, groups = cut_tree(merges, count), far_groups(cloud, merges)
     is_plain = len(np.unique(groups)) == count
@@ -102,7 +104,12 @@ def mixture_clusters(
         return compact, ()
     halves = map(cloud.reweighted, redrawn_counts(cloud.counts))
     if not is_plain and count <= len(links.grouping.levels):
-        linked = cloud.best_mixture(links.labels(count))
+        shapes = links.labels(count)
+        linked = cloud.best_mixture(shapes)
+        # Ward's clusters vie too: EM may cut many links for good reason, along narrow columns.
+        least = min(map(links.share_cut, (start, compact, linked)))
+        if links.share_cut(shapes) < FAR_FEWER_LINKS * least:
+            return shapes, links.redraws(count)
         if (
             links.share_cut(compact) > FEWER_LINKS * links.share_cut(linked)
             if by_links

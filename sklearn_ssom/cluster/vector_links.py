@@ -85,7 +85,8 @@ class NodeLinks:
 
     def share_cut(self, labels: np.ndarray) -> float:
         """The share of the links that join two clusters."""
-        return 1 - ByLinks(self.matrix, 0.0).modularity(labels, 0)
+        links = self.matrix.tocoo()
+        return links.data[labels[links.row] != labels[links.col]].sum() / links.data.sum()
 
 
 def _spread_repeats(points: np.ndarray, repeats: np.ndarray) -> np.ndarray:

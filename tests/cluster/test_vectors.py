@@ -1,3 +1,4 @@
+from functools import partial
 from pathlib import Path
 
 import joblib
@@ -5,7 +6,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
-from sklearn.datasets import load_digits, load_iris, make_blobs
+from sklearn.cluster import DBSCAN
+from sklearn.datasets import load_digits, load_iris, make_blobs, make_circles, make_moons
 from sklearn.frozen import FrozenEstimator
 from sklearn.metrics import adjusted_rand_score as ari
 
@@ -84,6 +86,28 @@ def test_true_groups_are_stable_and_sure_and_forced_ones_are_not(linkage):
     assert chances.max(axis=1).mean() < 0.9
     assert_allclose(chances.sum(axis=1), 1)
     assert_array_equal(chances.argmax(axis=1), forced.labels_)
+
+
+@pytest.mark.parametrize("make", [make_moons, partial(make_circles, factor=0.5)])
+def test_curved_groups_with_a_gap_are_kept_whole_at_their_count(make):
+    X, y = make(1500, noise=0.04, random_state=7)
+    assert ari(y, fit(X).cut(2).labels_) == 1
+
+
+@pytest.mark.parametrize("unit", [1e-25, 1e25])
+def test_chances_do_not_depend_on_the_unit(unit):
+    chances = fit(X * unit).predict_proba(X * unit)
+    assert chances.max(axis=1).min() > 0.99
+
+
+@pytest.mark.parametrize("count", [2, 4])
+def test_a_few_repeated_rows_are_sure_of_their_groups(count):
+    X = np.repeat(np.eye(count), 40, axis=0)
+    assert_allclose(fit(X, n_clusters=count).predict_proba(X).max(axis=1), 1)
+
+
+def test_a_redraw_that_is_all_noise_does_not_fail_the_fit():
+    assert fit(X[:20], clusterer=DBSCAN(100, min_samples=19)).n_clusters_ == 1
 
 
 def test_a_frozen_map_is_grouped_by_the_new_rows_and_left_alone():

@@ -13,8 +13,8 @@ from .merging import MergePath, Mixture, distinct_models
 
 N_FOLDS, REFIT_STEPS, REFIT_SIZE = 3, 3, 100_000
 # Labels were found with every sample in view, so held-out likelihood still flatters a split. Each
-# parameter pays this much, and half of it once this many observations bear on it.
-PRICE, HALF_COUNT, PRICE_PER_CLUSTER = 0.7, 300.0, 2.0
+# parameter pays a nat, as in AIC, and half of it once this many observations bear on it.
+HALF_COUNT, PRICE_PER_CLUSTER = 300.0, 2.0
 SHARPNESSES = np.geomspace(1, 0.02, 12)
 
 
@@ -120,4 +120,4 @@ def criterion(held: list[Mixture], merger: MergePath) -> np.ndarray:
 def price_of(model: Model, n_steps: float) -> float:
     n = model.n_states
     counts = n_steps / n * np.append(np.full(n, 1 / n), model.family.bearing(model.emissions))
-    return float(PRICE_PER_CLUSTER + PRICE * n * (counts / (counts + HALF_COUNT)).sum())
+    return float(PRICE_PER_CLUSTER + n * (counts / (counts + HALF_COUNT)).sum())

@@ -98,6 +98,7 @@ def expected_counts(models: Model, observations: Observations) -> tuple[np.ndarr
     counts = np.empty_like(lanes.packed)
     top = float(weights.max())  # float32 has no room for any scale of weights
     totals = lanes.run(observations.cells, counts, weights / top)  # type: ignore[attr-defined]
+    counts = counts[..., : len(models)]  # the other lanes hold no values
     if top != 1:
         counts *= top
-    return counts[..., : len(models)].transpose(2, 0, 1), weights @ totals
+    return counts.transpose(2, 0, 1), weights @ totals

@@ -147,6 +147,6 @@ def test_a_model_of_format_1_has_no_stability_and_can_be_cut():
 def test_the_report_shows_stability(tmp_path):
     model = fit(X, n_clusters=7)
     page = write_report(model, X, tmp_path / "report.html").read_text(encoding="utf-8")
-    assert "are doubtful" in page
+    assert "clusters often change" in page
     for overlap in model.stability_:
         assert f"{overlap:.2f}" in page

@@ -34,6 +34,7 @@ PADDING = "In the check's table, 0 stands only at the ends of rows, so it is ref
 RAGGED = "Paths differ in length once NaN is padding, and the check stacks them."
 TEXT = "The check subtracts one output from another, and these are sequences."
 ONE_RECORDING = "A table, or a column, is one recording: its rows have an order, and one weight."
+NESTED = "Short lists of numbers may be steps or recordings, so they are refused."
 EVIDENCE = "Weights set shares, and copies of a few samples are evidence."
 RECORDING_FAILURES = dict.fromkeys(
     [
@@ -84,7 +85,7 @@ def expected_failures(estimator):
     if kind_of(name) == "symbols":
         return SYMBOL_FAILURES | ({"check_estimators_pickle": RAGGED} if gives_paths(name) else {})
     if name == "GaussianHMM":
-        return RECORDING_FAILURES
+        return RECORDING_FAILURES | {"check_transformer_data_not_an_array": NESTED}
     if name in {"GaussianHMMSphericalSOM", "SeriesClusterer"}:
         return {"check_sample_weight_equivalence_on_dense_data": EVIDENCE}
     if name == "SOMClusterer":

@@ -70,7 +70,7 @@ def damaged(value):
 @pytest.mark.parametrize("name", ESTIMATORS)
 def test_a_changed_attribute_gives_an_answer_or_an_error(name):
     X = data_for(name)[0][:5]
-    for *path, key in fields(fitted(name)):
+    for *path, key in fields(copy.deepcopy(fitted(name))):  # a copy has no cached values
         model = owner = copy.deepcopy(fitted(name))
         for step in path:
             owner = owner[step] if isinstance(step, int) else vars(owner)[step]

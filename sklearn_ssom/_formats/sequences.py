@@ -44,7 +44,7 @@ def _clusterer(state: State) -> None:
     from ..cluster.likelihood import Mixtures
     from ..cluster.paths import LikelihoodPath
 
-    state["strands"] = "given"
+    state["strands"], state["order"] = "given", "auto"
     if "som_" not in state:
         return
     som, (members, weights) = state["som_"], zip(*state.pop("_levels_"), strict=True)

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy import sparse
 from scipy.spatial.distance import cdist
 
 from .._formats.values import saved_as
 from .linkage import cut_tree
-from .rows import members_of
+from .rows import from_parts, members_of
 from .splitting import ByLinks, Splitter, levels_of, settled
 
 # The counts vie at these resolutions, which are even on the scale of log(x + 0.1). Below the next
@@ -93,7 +92,7 @@ class Grouping:
     def doubt(self, n_clusters: int) -> tuple[np.ndarray, np.ndarray]:
         """Each cluster's stability, and each node's chance of each cluster."""
         labels, redraws = self.levels[n_clusters - 1], self.redraws[:, n_clusters - 1]
-        links = sparse.csr_matrix(tuple(self.links), (len(labels),) * 2)
+        links = from_parts(self.links, (len(labels),) * 2)
         stability, chances = doubt_of(labels, redraws, links, self.weights)
         return stability, chances[self.places]
 

@@ -21,7 +21,7 @@ from ..hmm._model import Model
 from ..hmm._training import Trainer
 from ..hmm.emissions.categorical import Symbolic
 from ..hmm.emissions.family import Family
-from .rows import members_of
+from .rows import from_parts, members_of
 
 STATE_COUNTS = (1, 2, 3, 4, 6, 8)
 TRANSITION_PRIOR = 0.5
@@ -148,7 +148,7 @@ class Tallies:
         blocks: list[list[tuple[float, Model]]] = [[] for _ in range(node_labels.max() + 1)]
         for n, nodes, counts in zip(self.sizes, self.parts, self.counts, strict=True):
             shape = len(nodes), n * (n + 2 + like.family.n_statistics)
-            rows, labels = sparse.csr_matrix(tuple(counts), shape), node_labels[nodes]
+            rows, labels = from_parts(counts, shape), node_labels[nodes]
             for label in np.unique(labels):
                 table = (rows.T @ (labels == label).astype(float)).reshape(-1, n)
                 blocks[label].append((table[0].sum(), modeller.trainer(n).estimate(table)))

@@ -24,6 +24,13 @@ def unit_roots(counts: Any, factors: Any = 1.0) -> Any:
     return rows
 
 
+def from_parts(parts: Any, shape: tuple[int, int]) -> Any:
+    """Sparse rows from saved data, indices and indptr, which SciPy does not check unless asked."""
+    rows = sparse.csr_matrix(tuple(parts), shape)
+    rows.check_format(full_check=True)
+    return rows
+
+
 def row_sums(rows: Any) -> np.ndarray:
     return rows @ np.ones(rows.shape[1], np.float32)
 

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy import sparse
 from sklearn.neighbors import NearestNeighbors
 
 from .._formats.values import saved_as
@@ -12,7 +11,7 @@ from .grouping import Grouping, Linked
 from .layout import pull
 from .linkage import cut_tree
 from .links import clearness, link_neighbours
-from .rows import members_of
+from .rows import from_parts, members_of
 from .splitting import ByLinks, settled
 from .vector_gaussians import NodeCloud
 
@@ -74,7 +73,7 @@ class NodeLinks:
 
     @property
     def matrix(self) -> Any:
-        return sparse.csr_matrix(tuple(self.graph), (len(self.regions),) * 2)
+        return from_parts(self.graph, (len(self.regions),) * 2)
 
     def labels(self, n_clusters: int) -> np.ndarray:
         labels = self.grouping.node_labels(n_clusters)[self.regions]

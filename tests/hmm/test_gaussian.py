@@ -194,3 +194,9 @@ def test_bad_parameters_are_named():
         TRUTH.score(X, [10, 10])
     with pytest.raises(ValueError, match="expecting 2"):
         TRUTH.predict(X[:, 0])
+
+
+def test_short_nested_lists_get_both_readings():
+    rows = np.random.default_rng(0).normal(size=(30, 3)).tolist()
+    with pytest.raises(ValueError, match=r"steps of one recording.*each is a recording"):
+        GaussianHMM(2).fit(rows)

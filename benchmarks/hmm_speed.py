@@ -1,5 +1,6 @@
 """DiscreteHMM and the online map, against hmmlearn."""
 
+import warnings
 from collections.abc import Iterator
 
 import numpy as np
@@ -25,7 +26,8 @@ def model_row(n_states: int, shape: tuple[int, int]) -> list[object]:
 
     def fit(n_init: int) -> float:
         model = DiscreteHMM(n_states, n_iter=N_ITERATIONS, tol=0, n_init=n_init, random_state=0)
-        return seconds(lambda: model.fit(X))
+        with warnings.catch_warnings(action="ignore"):  # it is not meant to converge
+            return seconds(lambda: model.fit(X))
 
     peer_fit = seconds(lambda: fit_hmmlearn(X, n_states, N_ITERATIONS))
     return [

@@ -130,7 +130,7 @@ def run(data: Path) -> Iterator[str]:
     )
     yield table(
         "Nats for each held-out symbol; lower is better",
-        ["data", "clusters", "mixture of chains", "models_"],
+        ["data", "clusters", "mixture of chains", "our HMMs"],
         (prediction_row(data, name) for name in (*SETS[:11], *LOGS)),
     )
     yield table(

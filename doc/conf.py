@@ -19,8 +19,8 @@ exclude_patterns = ["_build", "results"]
 html_theme = "furo"
 html_show_copyright = False
 templates_path = ["_templates"]
-# Inherited docstrings refer to labels in scikit-learn's own manual.
-suppress_warnings = ["ref.ref"]
+# Inherited docstrings refer to labels and terms in scikit-learn's own manual.
+suppress_warnings = ["ref.ref", "ref.term"]
 autodoc_typehints = "none"
 numpydoc_show_class_members = False
 sphinx_gallery_conf = {

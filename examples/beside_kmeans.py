@@ -57,7 +57,7 @@ compare("Protein families", *load_proteins(), methods, kmers)
 # %%
 # The models of one process give features, which KMeans then groups.
 models = named(
-    ssom.DiscreteHMM(8, **SEED),
+    ssom.DiscreteHMM(8, n_iter=1000, **SEED),
     ssom.HierarchicalHMM([3, 3, 3], **SEED),
     ssom.HHMMTopologyEstimator(**SEED),
 )

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import entr, softmax
 
 from .._formats.values import saved_as
 from ..hmm._model import Model
@@ -15,6 +15,9 @@ N_FOLDS, REFIT_STEPS, REFIT_SIZE = 3, 3, 100_000
 # Labels were found with every sample in view, so held-out likelihood still flatters a split. Each
 # parameter pays a nat, as in AIC, and half of it once this many observations bear on it.
 HALF_COUNT, PRICE_PER_CLUSTER = 300.0, 2.0
+# Needless clusters overlap, so each nat of doubt in a label costs this much. At 1, as in the ICL of
+# Biernacki, Celeux and Govaert (2000), weak sources merge.
+DOUBT_PRICE = 0.5
 SHARPNESSES = np.geomspace(1, 0.02, 12)
 
 
@@ -109,11 +112,13 @@ def held_out(path: list[Mixture], merger: MergePath) -> list[Mixture]:
 
 
 def criterion(held: list[Mixture], merger: MergePath) -> np.ndarray:
-    """The held-out negative log-likelihood, plus a price for each parameter that the data fix."""
+    """The held-out negative log-likelihood, plus prices for parameters and for doubtful labels."""
     values = []
     for mixture in held:
         parts = zip(mixture.models, mixture.weights * merger.n_steps, strict=True)
-        values.append(sum(price_of(*part) for part in parts) - mixture.total(merger.votes))
+        doubt = merger.votes @ entr(mixture.memberships()).sum(axis=1)
+        price = sum(price_of(*part) for part in parts) + DOUBT_PRICE * doubt
+        values.append(price - mixture.total(merger.votes))
     return np.array(values)
 
 

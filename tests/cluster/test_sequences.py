@@ -163,6 +163,13 @@ def test_data_without_groups_are_one_cluster(source):
         assert forced.stability_.mean() < 0.6 and forced.predict_proba(X).max(axis=1).mean() < 0.8
 
 
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("n_symbols", [40, 60, 110])
+def test_brief_noise_is_not_split_by_what_its_models_learn_by_heart(n_symbols, seed):
+    X = np.random.default_rng(seed).integers(1, n_symbols + 1, (320, 45))
+    assert SequenceClusterer().fit(X).n_clusters_ == 1
+
+
 def test_sources_of_many_symbols_and_a_rare_group_are_found():
     rng = np.random.default_rng(3)
     X = np.vstack([rng.choice(300, (80, 60), p=p) for p in rng.dirichlet([0.5] * 300, 4)]) + 1

@@ -16,4 +16,5 @@ def test_the_code_on_the_page_runs_and_writes_a_globe(page, tmp_path, monkeypatc
     for block in re.findall(r"\.\. code-block:: python\n((?:\n|   .*\n)+)", text):
         exec(textwrap.dedent(block), names)
     assert names["model"].n_clusters_ > 1
-    assert "mesh3d" in (tmp_path / "globe.html").read_text(encoding="utf-8")
+    (written,) = tmp_path.glob("*.html")
+    assert "mesh3d" in written.read_text(encoding="utf-8")

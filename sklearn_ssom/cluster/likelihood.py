@@ -15,8 +15,8 @@ N_FOLDS, REFIT_STEPS, REFIT_SIZE = 3, 3, 100_000
 # Labels were found with every sample in view, so held-out likelihood still flatters a split. Each
 # parameter pays a nat, as in AIC, and half of it once this many observations bear on it.
 HALF_COUNT, PRICE_PER_CLUSTER = 300.0, 2.0
-# Needless clusters overlap, so each nat of doubt in a label costs this much. At 1, as in the ICL of
-# Biernacki, Celeux and Govaert (2000), weak sources merge.
+# Needless clusters overlap, so each nat of doubt in a label costs this much. At 1, as in the ICL
+# criterion, weak sources merge.
 DOUBT_PRICE = 0.5
 SHARPNESSES = np.geomspace(1, 0.02, 12)
 

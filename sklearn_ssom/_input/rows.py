@@ -55,7 +55,8 @@ def read_recordings(estimator: Any, X: Any, lengths: Any, reset: bool) -> Given:
     X = unwrap(X)
     X = np.array(X) if _is_list_of_rows(estimator, X, lengths, reset) else X
     is_list = isinstance(X, list) and len(X) > 0 and np.ndim(X[0]) > 0
-    if not is_list and len(getattr(X, "shape", ())) != 3:
+    is_one_table = not is_list and len(getattr(X, "shape", ())) != 3
+    if is_one_table:
         frames = _read_table(estimator, X, reset)
         sizes, tables = _read_lengths(lengths, len(frames)), [X]
     elif lengths is not None:
@@ -64,7 +65,7 @@ def read_recordings(estimator: Any, X: Any, lengths: Any, reset: bool) -> Given:
         frames, sizes = _read_several(estimator, X, reset)
         tables = X if is_list and any(hasattr(kind, "iloc") for kind in set(map(type, X))) else []
     recordings = Recordings.of_frames(frames, sizes, has_gaps(frames, sizes))
-    return Given(recordings, tables, not is_list and len(getattr(X, "shape", ())) != 3)
+    return Given(recordings, tables, is_one_table)
 
 
 def _is_list_of_rows(estimator: Any, X: Any, lengths: Any, reset: bool) -> bool:

@@ -52,7 +52,7 @@ ATTRIBUTES = """labels_ : ndarray of shape (n_samples,)
     criterion_ : ndarray
         What was minimised; entry k - 1 is for k clusters. By links, it is the share of resolutions
         at which another count is better. By likelihood, it is a held-out negative log-likelihood
-        with a price for each parameter.
+        with prices for parameters and for doubtful labels.
     som_ : ClusterMap, or the fitted ``som``
     node_labels_ : ndarray of shape (n_nodes,)
         The cluster at or near each node of ``som_``."""

@@ -21,14 +21,13 @@ from ._map import ClusterMap, Placement
 from .description import Counter, Description, chunks_of
 from .evidence import choose_evidence, with_repeats
 from .explaining import Explainer, Explanation
-from .grouping import Grouping
+from .grouping import MAX_CLUSTERS, Grouping
 from .layout import SMOOTH_RADIUS, count_nodes, group, lay_out
 from .models import STATE_COUNTS, Modeller, Scorers, Tallies
 from .paths import LikelihoodPath, LinkPath
 from .realism import telling_share
 from .rows import members_of
 
-MAX_CLUSTERS = 200
 # Groups are found among this many distinct samples; of long ones, fewer, down to the next number.
 EVIDENCE_SAMPLES, FEWEST_SAMPLES, EVIDENCE_STEPS = 6000, 1000, 8_000_000
 STEPS_PER_REGION = 50
@@ -212,9 +211,10 @@ class GroupFinder(MapWrapper):
         layout = self._layout_
         self._keep_winners(join_rows(chunks.map(layout.winner_task), len(samples)), samples)
         count, nodes = self._count(grouping.criterion), layout.vectors_.labels_
-        rows = with_repeats(evidence, MODEL_SAMPLES, MODEL_STEPS, grouping.parts()[nodes])
+        parts = grouping.parts()[nodes]
+        rows = with_repeats(evidence, MODEL_SAMPLES, MODEL_STEPS, parts)
         evidence, nodes = evidence[rows].with_weights(np.ones(len(rows))), nodes[rows]
-        labels, parts = grouping.node_labels(count)[nodes], grouping.parts()[nodes]
+        labels, parts = grouping.node_labels(count)[nodes], parts[rows]
         members = [np.flatnonzero(labels == cluster) for cluster in range(count)]
         modeller, steps_per_state = self._modeller(evidence, evidence[members[0]])
         fit = functools.partial(modeller.fit, steps_per_state=steps_per_state)

@@ -152,8 +152,10 @@ class SequenceClusterer(HMMClusterer):
         modeller = Modeller.of(
             self._family(evidence, order or 0), evidence, final_state, self._sizes
         )
-        chain = Modeller.plain(self._family(evidence, 1), final_state, (1,)).fit(evidence, 1)
-        rivals = [chain] * (self.som is None and evidence.n_channels == 1)
+        rivals = []
+        if self.som is None and evidence.n_channels == 1:
+            chains = Modeller.plain(self._family(evidence, 1), final_state, (1,))
+            rivals.append(chains.fit(evidence, 1))
         n_states = PATH_STATES if self.som is None else self.som.n_states
         settings = n_states, N_STARTS, rivals, self.n_jobs, self.verbose
         return Explainer(evidence, counter, self._strands_, modeller, *settings)

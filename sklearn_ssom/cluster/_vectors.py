@@ -20,7 +20,7 @@ from ..som._vector.codebook import log_mixture
 from ..som._vector.maps import SphericalSOM, VectorMap
 from ..som._vector.tally import means_of
 from ..som._wrapper import MapWrapper, unwrapped
-from .grouping import doubt_of, heaviest_first
+from .grouping import MAX_CLUSTERS, doubt_of, heaviest_first
 from .linkage import cut_tree, merge_tree
 from .paths import chances_by_distance
 from .vector_evidence import TableEvidence, table_evidence
@@ -38,7 +38,6 @@ from .vector_links import NodeLinks, PlacedRows
 
 # Enough to tell small data apart almost row by row, and fixed, so that time is linear in the rows.
 AUTO_NODES = 1000
-MAX_CLUSTERS = 200
 
 
 class SOMClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, MapWrapper):

@@ -109,12 +109,14 @@ class Explainer:
             return price_of(model, n_steps) - pieces.weights @ log_likelihoods(model, pieces)
 
         best = model
+        least = own_cost = cost(model)
         for n_states in range(model.n_states - 1, 0, -1):
             trainer = merger.trainer.resized(n_states)
             smaller = trainer.best_start(pieces, self.n_starts, WHOLE_STEPS // 2)
-            if cost(smaller) > cost(model):
+            if (value := cost(smaller)) > own_cost:
                 break
-            best = min(best, smaller, key=cost)
+            if value < least:
+                best, least = smaller, value
         return (
             model
             if best is model

@@ -15,7 +15,7 @@ from .splitting import ByLinks, Splitter, levels_of, settled
 # The counts vie at these resolutions, which are even on the scale of log(x + 0.1). Below the next
 # one, hardly any data is worth splitting, so that is no evidence for one cluster.
 RESOLUTIONS, ONE_CLUSTER_FROM = np.geomspace(0.17, 1.1, 1000) - 0.1, 0.2
-LEAST_LEVELS = 24
+LEAST_LEVELS, MAX_CLUSTERS = 24, 200
 N_REDRAWS = 10
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import cdist
 
+from .grouping import MAX_CLUSTERS
 from .linkage import cut_tree, merge_tree
 from .rows import members_of
 from .vector_gaussians import NodeCloud
@@ -61,7 +62,7 @@ def bic_path(cloud: NodeCloud, merges: np.ndarray, limit: int) -> tuple[np.ndarr
     most = min(len(cloud.counts), 1 + round(cloud.n_samples) // ROWS_PER_CLUSTER)
     bic = functools.cache(lambda count: cloud.bic(cut_tree(merges, count)))
     end = min(FIRST_COUNTS, most)
-    probes = [count for count in PROBES if count <= min(most, 1.5 * max(limit, 200))]
+    probes = [count for count in PROBES if count <= min(most, 1.5 * max(limit, MAX_CLUSTERS))]
     best = min([*range(1, end + 1), *probes], key=bic)
     if best >= end and cloud.overlap(cut_tree(merges, best)) <= MAX_OVERLAP:
         end = min(best * 3 // 2, most)

@@ -94,11 +94,14 @@ class Views:
         temperature = float(np.median(costs[costs > 0]) / 2) if costs.any() else 1.0
         views = cls(projection, timing, weight, logs, temperature)
         unbiased = np.hstack([linear, views._regional(costs)])
-        return views, Rows(views(counts), unbiased, views._unscaled(counts))
+        return views, Rows(views._with_regional(linear, kept), unbiased, views._unscaled(counts))
 
     def __call__(self, counts: Counts) -> np.ndarray:
         kept = counts.whole[:, self.projection.columns]
         linear = _linear_views(self.projection, self.timing, self.timing_weight, counts)
+        return self._with_regional(linear, kept)
+
+    def _with_regional(self, linear: np.ndarray, kept: Any) -> np.ndarray:
         return np.hstack([linear, self._regional(_costs(product(kept, self.region_logs), kept))])
 
     @property

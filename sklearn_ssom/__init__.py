@@ -9,8 +9,8 @@ from .cluster._vectors import SOMClusterer
 from .cluster.summary import ClusterSummary
 from .hmm._discrete import DiscreteHMM
 from .hmm._gaussian import GaussianHMM
-from .hmm._hierarchy.estimator import HHMMTopologyEstimator
-from .hmm._hierarchy.model import HierarchicalHMM
+from .motifs.estimator import HHMMTopologyEstimator
+from .motifs.model import HierarchicalHMM
 from .saving import publish as _publish
 from .soinn import SOINN
 from .som._sequence.frequency_map import FrequencyHMMSphericalSOM

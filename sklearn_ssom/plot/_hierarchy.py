@@ -8,9 +8,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from .._parameters import integer
-from ..hmm._hierarchy.estimator import HHMMTopologyEstimator
-from ..hmm._hierarchy.model import HierarchicalHMM
-from ..hmm._hierarchy.tree import motif_text
+from ..motifs.estimator import HHMMTopologyEstimator
+from ..motifs.model import HierarchicalHMM
+from ..motifs.tree import motif_text
 from ._display import Display, fitted_step, literal
 from ._models import last_input, rereadable
 from ._strips import StripDisplay, by_string, read_strips

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from sklearn_ssom import DiscreteHMM, HierarchicalHMM, SequenceSet
 from sklearn_ssom.datasets import make_motif_sequences
-from sklearn_ssom.hmm._hierarchy import engine, training
+from sklearn_ssom.motifs import engine, training
 
 # Submodel 2 is shared, and submodels mix production and internal states.
 CHILDREN = [[1, -1, 2], [2, -1], [-1, -1]]
@@ -201,5 +201,5 @@ def test_listing_the_attributes_does_not_build_the_flat_model(monkeypatch):
 
 def test_strings_of_unequal_length_fill_the_lanes_evenly():
     lengths = np.arange(1, 33)
-    lanes = engine.Lanes(np.zeros(lengths.sum(), dtype=int), lengths, 1)
+    lanes = engine.Tracks(np.zeros(lengths.sum(), dtype=int), lengths, 1)
     assert lanes.codes.size == (lengths + 1).sum()

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._input.sequences import Sequences
+from .._input.sequences import Sequences
 from .engine import Path
 
 

@@ -6,15 +6,15 @@ import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from ..._base import Estimator, atomic, make_generator
-from ..._input.reader import SEQUENCE_RULES, SequenceReader
-from ..._input.sequences import Sequences
-from ..._parameters import integer, number, one_of
-from .._scoring import count_unigrams, symbol_frequencies
+from .._base import Estimator, atomic, make_generator
+from .._input.reader import SEQUENCE_RULES, SequenceReader
+from .._input.sequences import Sequences
+from .._parameters import integer, number, one_of
+from ..hmm._scoring import count_unigrams, symbol_frequencies
 from . import dotplot
 from .assembly import assemble, fitted_priors, nested_lists
-from .levels import Rule, nest
-from .lexicon import Lexicon, Sample
+from .levels import GrammarRule, nest
+from .lexicon import Corpus, Lexicon
 from .model import HierarchicalHMM
 from .search import find_motifs
 from .submodels import Flattened, heights
@@ -155,13 +155,13 @@ class HHMMTopologyEstimator(
 
     def _find_rules(
         self, sequences: Sequences, frequencies: np.ndarray, rng: np.random.Generator
-    ) -> tuple[list[Rule], Lexicon]:
+    ) -> tuple[list[GrammarRule], Lexicon]:
         """The submodels, and a lexicon that gives their background and rates of edits."""
         limits = self.min_count, self.max_submodels
         if self.algorithm == "dotplot":
             rules, self.converged_ = dotplot.find_rules(sequences, *limits)
             filled = sequences.excerpt(dotplot.MAX_SYMBOLS, None, rng)
-            return rules, Lexicon.empty(Sample(filled, frequencies), has_memory=False)
+            return rules, Lexicon.empty(Corpus(filled, frequencies), has_memory=False)
         lexicon, self.converged_ = find_motifs(
             sequences, frequencies, *limits, self.max_search_symbols, rng, self.verbose
         )

@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import gammaln
 
-from ..._input.layout import starts_of
-from ..._input.sequences import Sequences
+from .._input.layout import starts_of
+from .._input.sequences import Sequences
 from . import engine
-from .engine import Graph, Lanes
-from .motifs import END, START, Channel, Motif, Tokens, chain_of
+from .chains import END, START, Channel, Motif, TokenString, chain_of
+from .engine import StateGraph, Tracks
 
 # Over more symbols than this, the background cannot depend on the symbol before.
 MAX_CONTEXTS = 100
@@ -21,7 +21,7 @@ LOWEST_RATE, HIGHEST_RATES = 0.001, np.array([0.15, 0.15, 0.4])
 BACKGROUND, NOISE = 1, 2  # columns of emissions
 
 
-class Sample:
+class Corpus:
     """The strings under search, and the work that has been spent on them."""
 
     def __init__(self, sequences: Sequences, frequencies: np.ndarray) -> None:
@@ -33,14 +33,14 @@ class Sample:
         self.contexts = self.previous % self.n_contexts
         width = self.n_symbols + 1
         codes = self.contexts * width + self.symbols
-        self.lanes = Lanes(codes, np.diff(self.starts), self.n_contexts * width)
+        self.tracks = Tracks(codes, np.diff(self.starts), self.n_contexts * width)
         self.work = 0.0
 
     def __len__(self) -> int:
         return len(self.symbols)
 
-    def charge(self, graph: Graph) -> Graph:
-        self.work += len(graph.sources) * self.lanes.codes.size + 20 * graph.emissions.size + 1e6
+    def charge(self, graph: StateGraph) -> StateGraph:
+        self.work += len(graph.sources) * self.tracks.codes.size + 20 * graph.emissions.size + 1e6
         return graph
 
 
@@ -75,7 +75,7 @@ class Background(NamedTuple):
         return cls(np.broadcast_to(marginal, counts.shape), marginal, cost, False)
 
 
-class Layout:
+class Wiring:
     """The graph of some motifs. Unit 0 is the background, which is node 1; motif k is unit k + 1.
 
     Silent nodes are each unit's exit, then a hub that picks the next unit, then each unit's entry.
@@ -121,11 +121,11 @@ class Layout:
         self.cuts = np.cumsum([pair.shape[1] for pair in pairs])[:-1]
         ends = np.concatenate(pairs, axis=1)
         depths = np.arange(ends.shape[1]) < self.cuts[0]
-        self.graph = Graph.of_edges(ends[0], ends[1], depths, columns)
+        self.graph = StateGraph.of_edges(ends[0], ends[1], depths, columns)
 
 
 class Parse(NamedTuple):
-    """A sample as a run of units."""
+    """A corpus as a run of units."""
 
     units: np.ndarray
     starts: np.ndarray
@@ -143,76 +143,76 @@ class Lexicon:
     has_memory: bool = False  # whether the background may be a chain, and motifs may stick
     stickiness: float = 0.0
     hazards: tuple[float, ...] = ()  # of a motif after each length of gap, for the final model
-    ready_layout: Layout | None = field(default=None, repr=False)
+    ready_wiring: Wiring | None = field(default=None, repr=False)
 
     @classmethod
-    def empty(cls, sample: Sample, has_memory: bool) -> "Lexicon":
-        counts = np.zeros((sample.n_contexts, sample.n_symbols + 1))
-        np.add.at(counts, (sample.contexts, sample.symbols), 1)
-        channel, uses = Channel.initial(sample.frequencies), np.array([float(len(sample))])
-        return cls((), uses, channel, counts[:, :-1], sample.frequencies, has_memory)
+    def empty(cls, corpus: Corpus, has_memory: bool) -> "Lexicon":
+        counts = np.zeros((corpus.n_contexts, corpus.n_symbols + 1))
+        np.add.at(counts, (corpus.contexts, corpus.symbols), 1)
+        channel, uses = Channel.initial(corpus.frequencies), np.array([float(len(corpus))])
+        return cls((), uses, channel, counts[:, :-1], corpus.frequencies, has_memory)
 
     @cached_property
-    def layout(self) -> Layout:
-        return self.ready_layout or Layout(self.motifs)
+    def wiring(self) -> Wiring:
+        return self.ready_wiring or Wiring(self.motifs)
 
     @cached_property
     def background(self) -> Background:
         return Background.of(self.background_counts, self.frequencies, self.has_memory)
 
     @cached_property
-    def graph(self) -> Graph:
-        layout, n_units = self.layout, len(self.uses)
+    def graph(self) -> StateGraph:
+        wiring, n_units = self.wiring, len(self.uses)
         stay = np.append(0, np.full(n_units - 1, self.stickiness))
         picks = self.uses * (1 - stay)
         picks[0] += 0.5
-        openings = self.uses[layout.opening_units] + 0.5 * (layout.opening_units == 0)
+        openings = self.uses[wiring.opening_units] + 0.5 * (wiring.opening_units == 0)
         weights = [
-            self.channel.weights(layout.sources, layout.branches, layout.events),
+            self.channel.weights(wiring.sources, wiring.branches, wiring.events),
             stay,
             1 - stay,
             picks / picks.sum(),
             0.5 * openings / openings.sum(),
             [0.5],
-            np.ones(len(layout.units) + 1),
+            np.ones(len(wiring.units) + 1),
         ]
         n_contexts, n_symbols = self.background_counts.shape
-        emissions = np.ones((n_contexts, n_symbols + 1, 2 + len(layout.symbols)))
+        emissions = np.ones((n_contexts, n_symbols + 1, 2 + len(wiring.symbols)))
         emissions[:, :-1, 0], emissions[:, :-1, 1] = self.background.table, self.channel.noise
-        emissions[:, :-1, 2:] = self.channel.emissions(layout.symbols).T
+        emissions[:, :-1, 2:] = self.channel.emissions(wiring.symbols).T
         table = emissions.reshape(-1, emissions.shape[-1])
-        return layout.graph.with_parameters(np.concatenate(weights), table)
+        return wiring.graph.with_parameters(np.concatenate(weights), table)
 
     def changed(self, **changes: object) -> "Lexicon":
         """The same motifs with other parameters."""
-        return replace(self, ready_layout=self.layout, **changes)  # type: ignore[arg-type]
+        return replace(self, ready_wiring=self.wiring, **changes)  # type: ignore[arg-type]
 
     def with_motifs(self, uses: dict[Motif, float]) -> "Lexicon":
         counts = np.array([self.uses[0], *uses.values()])
-        return replace(self, motifs=tuple(uses), uses=counts, ready_layout=None)
+        return replace(self, motifs=tuple(uses), uses=counts, ready_wiring=None)
 
     def in_use(self, least: float = 1e-9) -> dict[Motif, float]:
         pairs = zip(self.motifs, self.uses[1:].tolist(), strict=True)
         return {motif: uses for motif, uses in pairs if uses >= least}
 
-    def step(self, sample: Sample, n_steps: int = 1) -> "Lexicon":
+    def step(self, corpus: Corpus, n_steps: int = 1) -> "Lexicon":
         """Run EM."""
         if not n_steps:
             return self
-        counts = engine.expected_counts(sample.charge(self.graph), sample.lanes)
-        sample.work += 2 * len(self.graph.sources) * sample.lanes.codes.size
-        layout = self.layout
-        inner, stays, _, picks, openings, *_ = np.split(counts.edges, layout.cuts)
-        uses = stays + picks + np.bincount(layout.opening_units, openings)
-        taken, passed = (inner @ layout.events).reshape(2, 3)
+        counts = engine.expected_counts(corpus.charge(self.graph), corpus.tracks)
+        corpus.work += 2 * len(self.graph.sources) * corpus.tracks.codes.size
+        wiring = self.wiring
+        inner, stays, _, picks, openings, *_ = np.split(counts.edges, wiring.cuts)
+        uses = stays + picks + np.bincount(wiring.opening_units, openings)
+        taken, passed = (inner @ wiring.events).reshape(2, 3)
         rates = np.clip(taken / (taken + passed + 1e-9), LOWEST_RATE, HIGHEST_RATES)
 
-        emissions = counts.emissions.reshape(sample.n_contexts, sample.n_symbols + 1, -1)[:, :-1]
+        emissions = counts.emissions.reshape(corpus.n_contexts, corpus.n_symbols + 1, -1)[:, :-1]
         edited = emissions[:, :, 1:].sum(axis=0)  # (n_symbols, noise and the columns' symbols)
         n_columns = edited[:, 1:].sum()
-        edited[layout.symbols, 1 + np.arange(len(layout.symbols))] = 0
+        edited[wiring.symbols, 1 + np.arange(len(wiring.symbols))] = 0
         substitution = np.clip(edited[:, 1:].sum() / (n_columns + 1e-9), LOWEST_RATE, 0.15)
-        noise = edited.sum(axis=1) + 10 * sample.n_symbols * self.frequencies
+        noise = edited.sum(axis=1) + 10 * corpus.n_symbols * self.frequencies
         channel = Channel(rates, float(substitution), noise / noise.sum())
         stickiness = min(stays.sum() / (uses[1:].sum() + 1e-9), 0.99)
         updated = self.changed(
@@ -221,7 +221,7 @@ class Lexicon:
             background_counts=emissions[:, :, 0].copy(),
             stickiness=stickiness if stickiness > 0.05 else 0.0,
         )
-        return updated.step(sample, n_steps - 1)
+        return updated.step(corpus, n_steps - 1)
 
     def motif_cost(self, motif: Motif, n: int) -> float:
         """Nats to state a motif's symbols, length and frequency, and those of its detours."""
@@ -229,21 +229,21 @@ class Lexicon:
         each = 2 * math.log(len(motif.tokens)) + math.log(n) / 2
         return float(each * (1 + len(motif.detours)) - np.log(self.frequencies[tokens]).sum())
 
-    def cost(self, sample: Sample) -> float:
-        """The description length of the model and the sample, in nats."""
-        motifs, n = self.in_use(), len(sample)
+    def cost(self, corpus: Corpus) -> float:
+        """The description length of the model and the corpus, in nats."""
+        motifs, n = self.in_use(), len(corpus)
         model = sum(self.motif_cost(motif, n) for motif in motifs) - math.lgamma(len(motifs) + 1)
         model += math.log(n) * (2 * bool(motifs) + bool(self.stickiness)) + self.background.cost
-        return model - engine.log_likelihoods(sample.charge(self.graph), sample.lanes).sum()
+        return model - engine.log_likelihoods(corpus.charge(self.graph), corpus.tracks).sum()
 
     def _units(self, path: engine.Path) -> Parse:
         starts = np.flatnonzero(path.tops == 0)
         stops = np.append(starts[1:], len(path.tops))
-        return Parse(self.layout.units[path.states[starts]], starts, stops, path.states)
+        return Parse(self.wiring.units[path.states[starts]], starts, stops, path.states)
 
-    def parse(self, sample: Sample, rng: np.random.Generator) -> Parse:
+    def parse(self, corpus: Corpus, rng: np.random.Generator) -> Parse:
         """A parse drawn from the posterior."""
-        return self._units(engine.trace(sample.charge(self.graph), sample.lanes, rng))
+        return self._units(engine.trace(corpus.charge(self.graph), corpus.tracks, rng))
 
     def without(self, index: int) -> tuple["Lexicon", float]:
         """Hand a motif's uses to the units that best spell it; also guess the loss in nats."""
@@ -258,17 +258,17 @@ class Lexicon:
         loss = count * (self._spell(tokens)[2] - after)
         return self.changed(uses=uses, background_counts=counts), loss
 
-    def _spell(self, tokens: Tokens) -> tuple[Parse, np.ndarray, float]:
+    def _spell(self, tokens: TokenString) -> tuple[Parse, np.ndarray, float]:
         """The best parse of a string into whole units, its contexts and its log-probability."""
         n_contexts, n_symbols = self.background_counts.shape
-        graph, cuts = self.graph, self.layout.cuts
+        graph, cuts = self.graph, self.wiring.cuts
         # Forbid the edges that start and end in mid-motif, by letting the background close.
         partial = ((graph.order >= cuts[3]) & (graph.order < cuts[4])) | (graph.order > cuts[5] + 1)
         graph = graph._replace(weights=np.where(partial, 0, graph.weights))
         symbols = np.array([*tokens, n_symbols])
         contexts = np.roll(symbols, 1) % n_contexts
         codes = contexts * (n_symbols + 1) + symbols
-        lanes = Lanes(codes, np.array([len(codes)]), n_contexts * (n_symbols + 1))
-        path = engine.trace(graph, lanes)
+        tracks = Tracks(codes, np.array([len(codes)]), n_contexts * (n_symbols + 1))
+        path = engine.trace(graph, tracks)
         parse = self._units(path._replace(states=path.states[:-1], tops=path.tops[:-1]))
         return parse, contexts, float(path.log_probabilities[0])

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ..._input.layout import starts_of
-from .engine import Graph
+from .._input.layout import starts_of
+from .engine import StateGraph
 
 Submodel = dict[str, np.ndarray]
 
@@ -143,7 +143,7 @@ class Flattened:
         numbers = np.concatenate([np.arange(n_emitting), n_emitting + ranks[::-1]])
         sources, targets, depths, self._cells = np.concatenate(self._edges, axis=1)
         self._ends = numbers[sources], numbers[targets]
-        self._graph = Graph.of_edges(*self._ends, depths, np.array(self._columns))
+        self._graph = StateGraph.of_edges(*self._ends, depths, np.array(self._columns))
 
         # For each production state and depth: the submodel, and its state. -1 pads.
         routes = np.full((n_emitting - 1, max(map(len, self._routes)), 2), -1)
@@ -183,7 +183,7 @@ class Flattened:
     def _weights(self, submodels: list[Submodel]) -> np.ndarray:
         return np.concatenate([*(move_table(s).ravel() for s in submodels), [1]])[self._cells]
 
-    def graph(self, submodels: list[Submodel]) -> Graph:
+    def graph(self, submodels: list[Submodel]) -> StateGraph:
         """The graph under these parameters. The code after the alphabet is a missing symbol."""
         emissions = np.concatenate([submodel["emissionprob"] for submodel in submodels]).T
         table = np.vstack([emissions, np.ones(emissions.shape[1])])

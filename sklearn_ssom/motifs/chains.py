@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 # A token is a symbol's code or, if negative, a call of submodel -token.
-Tokens = tuple[int, ...]
+TokenString = tuple[int, ...]
 
 MIN_LENGTH, MAX_LENGTH = 3, 200
 MAX_DELETIONS = 2  # in a row
@@ -19,21 +19,21 @@ class Detour(NamedTuple):
 
     first: int
     stop: int
-    tokens: Tokens
+    tokens: TokenString
     odds: float  # against the main way
 
     @classmethod
-    def between(cls, main: Tokens, variant: Tokens, odds: float) -> "Detour":
+    def between(cls, main: TokenString, variant: TokenString, odds: float) -> "Detour":
         first = common_prefix(main, variant)
         n_last = common_prefix(main[first:][::-1], variant[first:][::-1])
         return cls(first, len(main) - n_last, variant[first : len(variant) - n_last], odds)
 
-    def applied_to(self, main: Tokens) -> Tokens:
+    def applied_to(self, main: TokenString) -> TokenString:
         return main[: self.first] + self.tokens + main[self.stop :]
 
 
 class Motif(NamedTuple):
-    tokens: Tokens
+    tokens: TokenString
     detours: tuple[Detour, ...] = ()
 
 
@@ -72,12 +72,12 @@ class Chain(NamedTuple):
     events: np.ndarray  # (n_edges, 6): deletions, insertions, repeats; then chances not taken
 
 
-def as_text(symbols: Tokens) -> str:
+def as_text(symbols: TokenString) -> str:
     """A character for each symbol, for the sake of fast substring search."""
     return "".join(map(chr, symbols))
 
 
-def common_prefix(a: Tokens, b: Tokens) -> int:
+def common_prefix(a: TokenString, b: TokenString) -> int:
     pairs = enumerate(zip(a, b, strict=False))
     return next((i for i, (x, y) in pairs if x != y), min(len(a), len(b)))
 

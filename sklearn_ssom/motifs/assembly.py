@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from scipy.special import gammaln
 
-from ..._input.sequences import Sequences
-from .levels import Rule
+from .._input.sequences import Sequences
+from .chains import Channel, Detour, Motif, chain_of
+from .levels import GrammarRule
 from .lexicon import Lexicon
-from .motifs import Channel, Detour, Motif, chain_of
 from .submodels import PRODUCTION, Flattened, Submodel, make_submodel
 from .training import Prior, deal, total_counts
 
@@ -17,7 +17,7 @@ EXCEPTION_COST = 4.0
 SKIP_ODDS = 0.001
 
 
-def assemble(rules: list[Rule], lexicon: Lexicon) -> list[Submodel]:
+def assemble(rules: list[GrammarRule], lexicon: Lexicon) -> list[Submodel]:
     """The root, and then a submodel for each rule."""
     return [_root(rules, lexicon), *(_submodel(rule.spelling, lexicon.channel) for rule in rules)]
 
@@ -39,7 +39,7 @@ def _submodel(motif: Motif, channel: Channel) -> Submodel:
     return make_submodel(children, moves, emissions)
 
 
-def _root(rules: list[Rule], lexicon: Lexicon) -> Submodel:
+def _root(rules: list[GrammarRule], lexicon: Lexicon) -> Submodel:
     """A state for each motif in use, and then those of the background.
 
     These are one for each symbol if the background is a chain, and otherwise count off the gap
@@ -105,10 +105,10 @@ def _scaled(tables: list[tuple[np.ndarray, np.ndarray]]) -> list[np.ndarray]:
     ]
 
 
-def nested_lists(rules: list[Rule]) -> list[Any]:
+def nested_lists(rules: list[GrammarRule]) -> list[Any]:
     """The rules as a ``topology``. Each run of symbols is a number, and so is the background."""
 
-    def shape(rule: Rule) -> Any:
+    def shape(rule: GrammarRule) -> Any:
         items: list[Any] = []
         in_run = False
         for token in rule.spelling.tokens:

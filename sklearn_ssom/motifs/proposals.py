@@ -1,4 +1,4 @@
-"""Motifs worth trying, read off one parse of the sample. Each comes with a guess at its uses."""
+"""Motifs worth trying, read off one parse of the corpus. Each comes with a guess at its uses."""
 
 import itertools
 from collections import Counter
@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .lexicon import Lexicon, Parse, Sample
-from .motifs import Tokens, common_prefix
+from .chains import TokenString, common_prefix
+from .lexicon import Corpus, Lexicon, Parse
 
-Proposal = tuple[Tokens, float]
+Proposal = tuple[TokenString, float]
 
 MAX_SEED_UNITS = 8
 MAX_FLANK = 40
@@ -17,22 +17,22 @@ MAX_FLANK = 40
 
 def seeds(
     lexicon: Lexicon,
-    sample: Sample,
+    corpus: Corpus,
     parse: Parse,
     min_count: float,
     least_gain: float,
     n_seeds: int,
 ) -> Iterator[Proposal]:
     """Runs of units that are more frequent than the lexicon explains."""
-    n_symbols, symbols = sample.n_symbols, sample.symbols[parse.starts]
+    n_symbols, symbols = corpus.n_symbols, corpus.symbols[parse.starts]
     tokens = np.where(parse.units > 0, n_symbols + parse.units, symbols)
     is_known = tokens != n_symbols
-    joins = np.append(is_known & ~np.isin(parse.starts, sample.starts), False)
+    joins = np.append(is_known & ~np.isin(parse.starts, corpus.starts), False)
     alone = np.log(np.bincount(tokens)[tokens] / len(tokens))
     # The log-probability of each token, given the one before.
     following, plain = alone.copy(), (parse.units == 0) & is_known
     table, marginal = lexicon.background[:2]
-    contexts = sample.contexts[parse.starts[plain]]
+    contexts = corpus.contexts[parse.starts[plain]]
     following[plain] += np.log(table[contexts, symbols[plain]] / marginal[symbols[plain]])
     if lexicon.stickiness:
         after_motif = np.roll(parse.units > 0, 1)
@@ -68,55 +68,55 @@ def seeds(
         taken |= pairs
         parts = (spellings[t - n_symbols - 1] if t > n_symbols else (t,) for t in run)
         spelt = tuple(itertools.chain.from_iterable(parts))
-        left, right = _flanks(sample, parse.starts[where], parse.stops[where + size - 1], 0.7)
+        left, right = _flanks(corpus, parse.starts[where], parse.stops[where + size - 1], 0.7)
         yield left + spelt + right, len(where) / 2
 
 
 def _flanks(
-    sample: Sample, starts: np.ndarray, stops: np.ndarray, least_share: float
-) -> tuple[Tokens, Tokens]:
+    corpus: Corpus, starts: np.ndarray, stops: np.ndarray, least_share: float
+) -> tuple[TokenString, TokenString]:
     """The symbols that most of these spans have to their left, and to their right."""
-    strings = np.searchsorted(sample.starts, starts, side="right")
-    lows, highs = sample.starts[strings - 1], sample.starts[strings]
+    strings = np.searchsorted(corpus.starts, starts, side="right")
+    lows, highs = corpus.starts[strings - 1], corpus.starts[strings]
     sides = []
     for places, direction in (starts - 1, -1), (stops, 1):
         side: list[int] = []
         while len(side) < MAX_FLANK:
             there = places + direction * len(side)
-            symbols = sample.symbols[there[(lows <= there) & (there < highs)]]
-            symbols = symbols[symbols < sample.n_symbols]
+            symbols = corpus.symbols[there[(lows <= there) & (there < highs)]]
+            symbols = symbols[symbols < corpus.n_symbols]
             if len(symbols) < 3:
                 break
             counts = np.bincount(symbols)
             top = int(counts.argmax())
-            if counts[top] <= max(least_share, sample.frequencies[top]) * len(symbols):
+            if counts[top] <= max(least_share, corpus.frequencies[top]) * len(symbols):
                 break
             side.append(top)
         sides.append(tuple(side[::direction]))
     return sides[0], sides[1]
 
 
-def repairs(lexicon: Lexicon, sample: Sample, parse: Parse) -> Iterator[Proposal]:
+def repairs(lexicon: Lexicon, corpus: Corpus, parse: Parse) -> Iterator[Proposal]:
     """Each motif, changed to agree better with the symbols aligned to it and beside it."""
-    layout, width = lexicon.layout, sample.n_symbols + 1
-    cells = parse.states.astype(np.int64) * width + sample.symbols
+    wiring, width = lexicon.wiring, corpus.n_symbols + 1
+    cells = parse.states.astype(np.int64) * width + corpus.symbols
     is_repeat = np.append(False, np.diff(parse.states) == 0)
     is_repeat[parse.starts] = False
     table, repeated = (
-        np.bincount(cells[rows], minlength=len(layout.units) * width).reshape(-1, width)[:, :-1]
+        np.bincount(cells[rows], minlength=len(wiring.units) * width).reshape(-1, width)[:, :-1]
         for rows in (~is_repeat, is_repeat)
     )
     for unit, motif in enumerate(lexicon.motifs, 1):
         here, tokens = np.flatnonzero(parse.units == unit), motif.tokens
         if len(here) < 2 or motif.detours:
             continue
-        columns = slice(layout.firsts[unit], layout.firsts[unit] + len(tokens))
+        columns = slice(wiring.firsts[unit], wiring.firsts[unit] + len(tokens))
         # Row j of inserted is what comes after column j.
         inserted = repeated[columns].astype(float)
-        inserted[:-1] += table[columns.stop : layout.firsts[unit + 1]]
+        inserted[:-1] += table[columns.stop : wiring.firsts[unit + 1]]
         shares = table[columns] / len(here), inserted / len(here)
         variants = list(_edits(tokens, *shares, len(here), lexicon.channel.rates[2]))
-        left, right = _flanks(sample, parse.starts[here], parse.stops[here], 0.55)
+        left, right = _flanks(corpus, parse.starts[here], parse.stops[here], 0.55)
         variants += [left + tokens, tokens + right]
         if lexicon.stickiness:
             variants += [tokens[k:] + tokens[:k] for k in range(1, min(len(tokens), 12))]
@@ -125,8 +125,8 @@ def repairs(lexicon: Lexicon, sample: Sample, parse: Parse) -> Iterator[Proposal
 
 
 def _edits(
-    tokens: Tokens, emitted: np.ndarray, inserted: np.ndarray, n_uses: int, repeat_rate: float
-) -> Iterator[Tokens]:
+    tokens: TokenString, emitted: np.ndarray, inserted: np.ndarray, n_uses: int, repeat_rate: float
+) -> Iterator[TokenString]:
     columns = np.arange(len(tokens))
     matches = emitted[columns, tokens]
     inserted[columns, tokens] -= repeat_rate
@@ -155,7 +155,7 @@ def _edits(
 def parts(lexicon: Lexicon) -> list[Proposal]:
     """What motifs share at their ends, what that leaves of them, and their periods."""
     uses = {motif.tokens: count for motif, count in lexicon.in_use().items()}
-    found: Counter[Tokens] = Counter()
+    found: Counter[TokenString] = Counter()
     for a, count in uses.items():
         pieces = {a[:k] for k in range(3, len(a) - 2) if a[k:] == a[:-k]}
         for b in uses.keys() - {a}:

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from scipy.special import betaln
 
-from ..._input.sequences import Sequences
-from ..._work import progress
+from .._input.sequences import Sequences
+from .._work import progress
 from . import proposals
-from .lexicon import CONCENTRATIONS, Lexicon, Parse, Sample, log_evidence
-from .motifs import MAX_LENGTH, MIN_LENGTH, Detour, Motif, as_text
+from .chains import MAX_LENGTH, MIN_LENGTH, Detour, Motif, as_text
+from .lexicon import CONCENTRATIONS, Corpus, Lexicon, Parse, log_evidence
 from .proposals import Proposal
 
 # Eight whole pieces fill the lanes once; a ninth would double the time of a pass.
@@ -31,9 +31,9 @@ MAX_SKIPS, SKIP_ODDS = 8, 0.1
 
 @dataclass
 class Search:
-    """Rounds of proposals and pruning on one sample."""
+    """Rounds of proposals and pruning on one corpus."""
 
-    sample: Sample
+    corpus: Corpus
     min_count: float
     max_motifs: int
     budget: float
@@ -42,22 +42,22 @@ class Search:
 
     @property
     def is_spent(self) -> bool:
-        return self.sample.work > self.budget
+        return self.corpus.work > self.budget
 
     @property
     def is_large(self) -> bool:
-        """Whether a pass is dear, and smaller samples have already settled the common motifs."""
-        return len(self.sample) > LARGE_SAMPLE
+        """Whether a pass is dear, and smaller corpora have already settled the common motifs."""
+        return len(self.corpus) > LARGE_SAMPLE
 
     def improve(self, lexicon: Lexicon) -> tuple[Lexicon, float]:
         """Return the best lexicon that the rounds reach, and its cost."""
-        cost, n_idle = lexicon.cost(self.sample), 0
+        cost, n_idle = lexicon.cost(self.corpus), 0
         for number in range(MAX_ROUNDS):
             # Among many motifs some trifle always changes, so only a real gain counts as progress.
             are_many = len(lexicon.motifs) > FEW_MOTIFS
             if n_idle >= (1 if self.is_large else PATIENCE - are_many) or self.is_spent:
                 break
-            parse = lexicon.parse(self.sample, self.rng)
+            parse = lexicon.parse(self.corpus, self.rng)
             trial = _with_stickiness(lexicon, parse)
             new = self._propose(trial, parse)
             n_idle += 1
@@ -68,14 +68,14 @@ class Search:
             if n_idle == PATIENCE:
                 # EM seldom takes uses from a motif that is nearly as good as its rival.
                 uses |= {m: self.min_count / 10 for m in before if _has_rival(m, new)}
-            trial = trial.with_motifs(uses).step(self.sample, 4)
-            trial = self._drop_rare(trial).step(self.sample)
+            trial = trial.with_motifs(uses).step(self.corpus, 4)
+            trial = self._drop_rare(trial).step(self.corpus)
             safe = {m for m, uses in trial.in_use().items() if uses > 0.8 * before.get(m, np.inf)}
             trial = self.prune(trial, safe, longest_first=number % 2 == 0)
-            trial = self._drop_rare(trial).step(self.sample, 2)
-            trial_cost = trial.cost(self.sample)
+            trial = self._drop_rare(trial).step(self.corpus, 2)
+            trial_cost = trial.cost(self.corpus)
             if trial_cost < cost:
-                is_trifle = are_many and cost - trial_cost < np.log(len(self.sample))
+                is_trifle = are_many and cost - trial_cost < np.log(len(self.corpus))
                 if set(trial.motifs) != set(lexicon.motifs) and not is_trifle:
                     n_idle = 0
                 lexicon, cost = trial, trial_cost
@@ -95,10 +95,10 @@ class Search:
                 new[motif] = max(fresh[motif], self.min_count)
 
         n_seeds, are_few = max(8, n_motifs // 2), n_motifs <= FEW_MOTIFS
-        least_gain = np.log(len(self.sample)) / 2 if self.is_large else 0
-        seeds = proposals.seeds(lexicon, self.sample, parse, self.min_count, least_gain, n_seeds)
+        least_gain = np.log(len(self.corpus)) / 2 if self.is_large else 0
+        seeds = proposals.seeds(lexicon, self.corpus, parse, self.min_count, least_gain, n_seeds)
         take(seeds, n_seeds, are_few)
-        take(proposals.repairs(lexicon, self.sample, parse), 24, are_few)
+        take(proposals.repairs(lexicon, self.corpus, parse), 24, are_few)
         take(proposals.parts(lexicon), 8, are_few and not self.is_large)
         self.tried.update(new)
         return new
@@ -114,29 +114,29 @@ class Search:
         thorough: bool = False,
     ) -> Lexicon:
         """Remove the motifs that do not pay for themselves, and any beyond the limit."""
-        sample, motifs = self.sample, lexicon.motifs
+        corpus, motifs = self.corpus, lexicon.motifs
         by_guess = len(motifs) > FEW_MOTIFS and not thorough
         # The guess can be far too high, since it ignores the motif's neighbours.
         margin = 2 if by_guess else 20 if self.is_large else np.inf
         order = np.argsort(lexicon.uses[1:], kind="stable").tolist()
         if longest_first:
             order.sort(key=lambda k: -len(motifs[k].tokens))
-        cost, worth = lexicon.cost(sample), {}
+        cost, worth = lexicon.cost(corpus), {}
         for k in order:
             if motifs[k] in safe and len(motifs) <= self.max_motifs:
                 continue
             trial, loss = lexicon.without(k)
-            sample.work += 1e6
-            price = lexicon.motif_cost(motifs[k], len(sample))
+            corpus.work += 1e6
+            price = lexicon.motif_cost(motifs[k], len(corpus))
             worth[motifs[k]] = loss - price
             if self.is_spent or loss > margin * price:
                 if self.is_spent and loss < price / 2:
                     lexicon = trial
                 continue
-            trial_cost = trial.cost(sample)
+            trial_cost = trial.cost(corpus)
             if not by_guess and 0 <= trial_cost - cost < min(lexicon.uses[k + 1] / 2, 10 * price):
-                trial = trial.step(sample, 2)
-                trial_cost = trial.cost(sample)
+                trial = trial.step(corpus, 2)
+                trial_cost = trial.cost(corpus)
             worth[motifs[k]] = trial_cost - cost
             if trial_cost < cost:
                 lexicon, cost = trial, trial_cost
@@ -146,19 +146,19 @@ class Search:
 
     def trim_unseen_ends(self, lexicon: Lexicon) -> Lexicon:
         """Cut off end columns that meet almost only missing symbols, which any guess would fit."""
-        is_missing = self.sample.symbols >= self.sample.n_symbols
+        is_missing = self.corpus.symbols >= self.corpus.n_symbols
         if not is_missing.any():
             return lexicon
-        states, layout = lexicon.parse(self.sample, self.rng).states, lexicon.layout
-        visits = np.bincount(states, minlength=len(layout.units))
+        states, wiring = lexicon.parse(self.corpus, self.rng).states, lexicon.wiring
+        visits = np.bincount(states, minlength=len(wiring.units))
         is_seen = np.bincount(states, is_missing, len(visits)) <= 0.8 * visits
         uses: dict[Motif, float] = {}
         for unit, motif in enumerate(lexicon.motifs, 1):
-            seen = np.flatnonzero(is_seen[layout.firsts[unit] :][: len(motif.tokens)])
+            seen = np.flatnonzero(is_seen[wiring.firsts[unit] :][: len(motif.tokens)])
             if len(seen) >= MIN_LENGTH:
                 motif = Motif(motif.tokens[seen[0] : seen[-1] + 1])
             uses[motif] = uses.get(motif, 0) + lexicon.uses[unit]
-        return lexicon.with_motifs(uses).step(self.sample)
+        return lexicon.with_motifs(uses).step(self.corpus)
 
     def allow_skips(self, lexicon: Lexicon) -> Lexicon:
         """Try whether motifs that also occur inside others are those others with parts left out."""
@@ -171,13 +171,13 @@ class Search:
             new = [span for span in inner if (*span, ()) not in {d[:3] for d in host.detours}]
             detours = host.detours + tuple(Detour(*span, (), SKIP_ODDS) for span in new)
             skipping[Motif(host.tokens, detours)] = uses[host]
-        trial = lexicon.with_motifs(skipping).step(self.sample, 8)
-        trial = self.prune(self._drop_rare(trial), longest_first=False).step(self.sample, 2)
-        return trial if trial.cost(self.sample) < lexicon.cost(self.sample) else lexicon
+        trial = lexicon.with_motifs(skipping).step(self.corpus, 8)
+        trial = self.prune(self._drop_rare(trial), longest_first=False).step(self.corpus, 2)
+        return trial if trial.cost(self.corpus) < lexicon.cost(self.corpus) else lexicon
 
     def fold_variants(self, lexicon: Lexicon) -> Lexicon:
         """Make a motif that differs from another in one place a detour through that one."""
-        cost, uses = lexicon.cost(self.sample), lexicon.in_use()
+        cost, uses = lexicon.cost(self.corpus), lexicon.in_use()
         for variant in sorted(uses, key=lambda motif: (-len(motif.tokens), uses[motif])):
             uses = lexicon.in_use()
             if variant not in uses or self.is_spent:
@@ -188,8 +188,8 @@ class Search:
                     continue
                 rest = {motif: uses[motif] for motif in uses if motif not in (host, variant)}
                 trial = lexicon.with_motifs(rest | {merged: uses[host] + uses[variant]})
-                trial = trial.step(self.sample)
-                trial_cost = trial.cost(self.sample)
+                trial = trial.step(self.corpus)
+                trial_cost = trial.cost(self.corpus)
                 if trial_cost < cost:
                     lexicon, cost = trial, trial_cost
                     break
@@ -261,12 +261,12 @@ def _gap_hazards(parse: Parse) -> tuple[float, ...]:
     return tuple((ended + 0.5) / (ended + went_on + 1))
 
 
-def _chain_cost(sample: Sample) -> float:
+def _chain_cost(corpus: Corpus) -> float:
     """The description length under a first-order Markov chain."""
-    known = sample.symbols < sample.n_symbols
-    keys = sample.previous[known].astype(np.int64) * sample.n_symbols + sample.symbols[known]
+    known = corpus.symbols < corpus.n_symbols
+    keys = corpus.previous[known].astype(np.int64) * corpus.n_symbols + corpus.symbols[known]
     pairs, counts = np.unique(keys, return_counts=True)
-    shares, rows = sample.frequencies[pairs % sample.n_symbols], np.bincount(sample.previous[known])
+    shares, rows = corpus.frequencies[pairs % corpus.n_symbols], np.bincount(corpus.previous[known])
     return -max(log_evidence(counts, mass * shares, rows, mass) for mass in CONCENTRATIONS)
 
 
@@ -279,7 +279,7 @@ def find_motifs(
     rng: np.random.Generator,
     verbose: bool,
 ) -> tuple[Lexicon, bool]:
-    """Search ever larger samples. Also return whether the search ended within its budget."""
+    """Search ever larger corpora. Also return whether the search ended within its budget."""
     pieces = sequences.excerpt(max_symbols, PIECE_LENGTH, rng)
     sizes = [FIRST_STAGE]
     while 1.5 * sizes[-1] < len(pieces.symbols):
@@ -292,29 +292,29 @@ def find_motifs(
     tried: set[Motif] = set()
     for size in progress(sizes, "Motif search", verbose):
         if search is not None and lexicon is not None:
-            budget -= search.sample.work
+            budget -= search.corpus.work
             # A stage is worth starting only if it can afford a few rounds.
             if len(lexicon.graph.sources) * size * (30 + len(lexicon.motifs)) > budget:
                 is_complete = False
                 break
-        sample = Sample(pieces[: int(np.searchsorted(pieces.string_starts, size))], frequencies)
-        search = Search(sample, min_count, max_motifs, 0.8 * budget, rng, tried)
+        corpus = Corpus(pieces[: int(np.searchsorted(pieces.string_starts, size))], frequencies)
+        search = Search(corpus, min_count, max_motifs, 0.8 * budget, rng, tried)
         if lexicon is None or not lexicon.motifs:
             lexicon = _from_nothing(search)
         else:
-            lexicon = search.prune(lexicon.step(sample, 2))
+            lexicon = search.prune(lexicon.step(corpus, 2))
             lexicon = search.improve(lexicon)[0]
     assert search is not None and lexicon is not None
     is_complete &= not search.is_spent
 
-    sample = search.sample
-    search.budget = sample.work + allowance / 4
+    corpus = search.corpus
+    search.budget = corpus.work + allowance / 4
     lexicon = search.allow_skips(search.fold_variants(search.trim_unseen_ends(lexicon)))
-    lexicon = search.prune(lexicon, thorough=True).step(sample, 2)
-    empty = Lexicon.empty(sample, has_memory=True)
-    if lexicon.cost(sample) >= min(empty.cost(sample), _chain_cost(sample)):
+    lexicon = search.prune(lexicon, thorough=True).step(corpus, 2)
+    empty = Lexicon.empty(corpus, has_memory=True)
+    if lexicon.cost(corpus) >= min(empty.cost(corpus), _chain_cost(corpus)):
         return empty, is_complete
-    return lexicon.changed(hazards=_gap_hazards(lexicon.parse(sample, rng))), is_complete
+    return lexicon.changed(hazards=_gap_hazards(lexicon.parse(corpus, rng))), is_complete
 
 
 def _from_nothing(search: Search) -> Lexicon:
@@ -323,14 +323,14 @@ def _from_nothing(search: Search) -> Lexicon:
     A chain hides the first steps towards motifs that lie back to back, and without one its
     frequent paths pass for motifs.
     """
-    sample = search.sample
-    chained = Lexicon.empty(sample, has_memory=True)
+    corpus = search.corpus
+    chained = Lexicon.empty(corpus, has_memory=True)
     if search.is_large:
         return search.improve(chained)[0]
     first = replace(search, budget=search.budget / 4, tried=set())
-    plain = first.improve(Lexicon.empty(sample, has_memory=False))[0]
+    plain = first.improve(Lexicon.empty(corpus, has_memory=False))[0]
     if plain.motifs:
-        plain = search.prune(plain.changed(has_memory=True).step(sample, 2)).step(sample)
+        plain = search.prune(plain.changed(has_memory=True).step(corpus, 2)).step(corpus)
     results = [search.improve(plain if plain.motifs else chained)]
     if plain.motifs and chained.background.is_markov:
         results.append(search.improve(chained))

@@ -14,7 +14,7 @@ from sklearn.preprocessing import StandardScaler
 from benchmarks._motif_problems import make_variants, true_log_likelihood
 from sklearn_ssom import DiscreteHMM, HHMMTopologyEstimator, HierarchicalHMM, SequenceSet
 from sklearn_ssom.datasets import make_motif_sequences
-from sklearn_ssom.hmm._hierarchy import dotplot, search
+from sklearn_ssom.motifs import dotplot, search
 
 
 def fit(X, **settings):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .motifs import MIN_LENGTH, Detour, Motif, Tokens, as_text
+from .chains import MIN_LENGTH, Detour, Motif, TokenString, as_text
 
 MAX_CANDIDATES = 300
 N_RETESTED = 12
@@ -16,10 +16,10 @@ STRING_COST = 3.0
 NESTING_COST = 8.0
 
 
-class Rule(NamedTuple):
+class GrammarRule(NamedTuple):
     """A submodel: the symbols it stands for, and its spelling in symbols and other submodels."""
 
-    symbols: Tokens
+    symbols: TokenString
     spelling: Motif
     uses: float  # by the root
 
@@ -130,8 +130,8 @@ def _shared_words(texts: list[str], frequencies: np.ndarray, limit: int) -> set[
     return chosen if cost + NESTING_COST < dictionary.cost(set(texts)) else set()
 
 
-def nest(uses: dict[Motif, float], frequencies: np.ndarray, limit: int) -> list[Rule]:
-    """At most ``limit`` rules for these motifs and their shared parts. Rule k is submodel k + 1."""
+def nest(uses: dict[Motif, float], frequencies: np.ndarray, limit: int) -> list[GrammarRule]:
+    """At most ``limit`` rules for these motifs and their parts. Rule k is submodel k + 1."""
     if not uses:
         return []
     motifs = {as_text(motif.tokens): motif for motif in uses}
@@ -139,7 +139,7 @@ def nest(uses: dict[Motif, float], frequencies: np.ndarray, limit: int) -> list[
     words = sorted(shared | motifs.keys(), key=lambda word: (-len(word), word))
     calls = {word: -index for index, word in enumerate(words, 1)}
 
-    def spell(text: str, parent: str) -> Tokens:
+    def spell(text: str, parent: str) -> TokenString:
         pieces = _split(text, [word for word in shared if len(word) < len(parent)])
         return tuple(calls.get(piece) or ord(piece) for piece in pieces)
 
@@ -152,5 +152,5 @@ def nest(uses: dict[Motif, float], frequencies: np.ndarray, limit: int) -> list[
             for detour in motif.detours
         )
         spelling = Motif(main, tuple(d for d in detours if d.first < d.stop))
-        rules.append(Rule(symbols, spelling, uses.get(motif, 0.0)))
+        rules.append(GrammarRule(symbols, spelling, uses.get(motif, 0.0)))
     return rules

@@ -10,19 +10,19 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ..._input.layout import expand_ranges, starts_of
-from ..._kernels import simd
+from .._input.layout import expand_ranges, starts_of
+from .._kernels import simd
 
 # AVX-512 was hardly faster than AVX2 here.
 if TYPE_CHECKING or simd.__name__.endswith("baseline"):
-    from ..._kernels import hierarchy as kernels
+    from .._kernels import hierarchy as kernels
 else:
-    from ..._kernels import hierarchy_avx2 as kernels
+    from .._kernels import hierarchy_avx2 as kernels
 
 BLOCK_BYTES = 2**22
 
 
-class Graph(NamedTuple):
+class StateGraph(NamedTuple):
     """Emitting nodes, then silent ones in topological order, with edges grouped by target."""
 
     offsets: np.ndarray  # (n_nodes + 1,) into the edges
@@ -36,20 +36,20 @@ class Graph(NamedTuple):
     @classmethod
     def of_edges(
         cls, sources: np.ndarray, targets: np.ndarray, depths: np.ndarray, columns: np.ndarray
-    ) -> "Graph":
+    ) -> "StateGraph":
         order = np.argsort(targets, kind="stable")
         offsets = starts_of(np.bincount(targets, minlength=max(sources.max() + 1, len(columns))))
         parts = offsets, sources[order], depths[order], order, columns
         return cls(*(part.astype(np.int32) for part in parts))
 
-    def with_parameters(self, weights: np.ndarray, emissions: np.ndarray) -> "Graph":
+    def with_parameters(self, weights: np.ndarray, emissions: np.ndarray) -> "StateGraph":
         """``emissions`` has a row for each code but the separator, and no column 0."""
         table = np.zeros((len(emissions) + 1, emissions.shape[1] + 1))
         table[:-1, 1:], table[-1, 0] = emissions, 1
         return self._replace(weights=weights[self.order], emissions=table)
 
 
-class Lanes:
+class Tracks:
     """Strings dealt into parallel streams, each string followed by a separator."""
 
     def __init__(self, codes: np.ndarray, lengths: np.ndarray, separator: int) -> None:
@@ -81,10 +81,10 @@ class Lanes:
         self.n_strings = len(lengths)
 
 
-class Counts(NamedTuple):
+class Flows(NamedTuple):
     log_likelihoods: np.ndarray  # per string
     edges: np.ndarray
-    emissions: np.ndarray  # shaped as given to Graph.with_parameters
+    emissions: np.ndarray  # shaped as given to StateGraph.with_parameters
     occupancy: np.ndarray | None  # (n_strings, n_emitting), without the boundary
 
 
@@ -97,14 +97,14 @@ class Path(NamedTuple):
 class _Pass:
     """A forward pass that keeps one row for each block, so that memory grows as sqrt(length)."""
 
-    def __init__(self, graph: Graph, lanes: Lanes, best: bool, revisit: bool = True) -> None:
-        n_steps, width = lanes.codes.shape
+    def __init__(self, graph: StateGraph, tracks: Tracks, best: bool, revisit: bool = True) -> None:
+        n_steps, width = tracks.codes.shape
         n_nodes = len(graph.offsets) - 1
         n_lanes = kernels.NARROW_LANES if width <= kernels.NARROW_LANES else kernels.WIDE_LANES
         size = max(BLOCK_BYTES // (8 * n_nodes * n_lanes), math.isqrt(n_steps) * revisit, 1)
         self.rows = kernels.aligned(min(size, n_steps) + 1, n_nodes, n_lanes)
         scales = np.ones((n_steps + 1, width))
-        self.trellis, self.best = kernels.Trellis(graph, lanes.codes, self.rows, scales), best
+        self.trellis, self.best = kernels.Trellis(graph, tracks.codes, self.rows, scales), best
         self.blocks = []
         row = np.zeros((n_nodes, n_lanes))
         row[0] = 1
@@ -117,7 +117,7 @@ class _Pass:
             row = self.rows[stop - first].copy()
         with np.errstate(divide="ignore"):
             logs = np.log(scales[1:]).ravel()
-        self.totals = np.bincount(lanes.owners.ravel() + 1, logs, lanes.n_strings + 1)[1:]
+        self.totals = np.bincount(tracks.owners.ravel() + 1, logs, tracks.n_strings + 1)[1:]
 
     def blocks_backwards(self) -> Iterator[tuple[int, int]]:
         yield self.blocks[-1][:2]
@@ -127,30 +127,30 @@ class _Pass:
             yield first, stop
 
 
-def log_likelihoods(graph: Graph, lanes: Lanes) -> np.ndarray:
-    return _Pass(graph, lanes, best=False, revisit=False).totals
+def log_likelihoods(graph: StateGraph, tracks: Tracks) -> np.ndarray:
+    return _Pass(graph, tracks, best=False, revisit=False).totals
 
 
-def expected_counts(graph: Graph, lanes: Lanes, occupancy: bool = False) -> Counts:
+def expected_counts(graph: StateGraph, tracks: Tracks, occupancy: bool = False) -> Flows:
     """Forward-backward. The counts mean nothing if a string is impossible."""
-    run = _Pass(graph, lanes, best=False)
+    run = _Pass(graph, tracks, best=False)
     flows = kernels.aligned(len(graph.sources), kernels.NARROW_LANES)
     flows.fill(0)
     emissions = np.zeros_like(graph.emissions)
-    visits = np.zeros((lanes.n_strings, len(graph.columns))) if occupancy else None
+    visits = np.zeros((tracks.n_strings, len(graph.columns))) if occupancy else None
     for first, stop in run.blocks_backwards():
-        run.trellis.backward(first, stop, flows, emissions, lanes.owners, visits)
+        run.trellis.backward(first, stop, flows, emissions, tracks.owners, visits)
     edges = np.empty(len(flows))
     edges[graph.order] = flows.sum(axis=1) * graph.weights
-    return Counts(run.totals, edges, emissions[:-1, 1:], None if visits is None else visits[:, 1:])
+    return Flows(run.totals, edges, emissions[:-1, 1:], None if visits is None else visits[:, 1:])
 
 
-def trace(graph: Graph, lanes: Lanes, rng: np.random.Generator | None = None) -> Path:
+def trace(graph: StateGraph, tracks: Tracks, rng: np.random.Generator | None = None) -> Path:
     """The Viterbi path or, given ``rng``, a path drawn from the posterior."""
-    run = _Pass(graph, lanes, best=rng is None)
-    n_steps, width = lanes.codes.shape
+    run = _Pass(graph, tracks, best=rng is None)
+    n_steps, width = tracks.codes.shape
     nodes, tops = np.zeros((2, n_steps + 1, width), dtype=np.int32)
     draws = None if rng is None else rng.random((n_steps, width))
     for first, stop in run.blocks_backwards():
         run.trellis.trace(first, stop, graph.depths, draws, nodes, tops)
-    return Path(run.totals, nodes[1:].ravel()[lanes.cells] - 1, tops.ravel()[lanes.cells])
+    return Path(run.totals, nodes[1:].ravel()[tracks.cells] - 1, tops.ravel()[tracks.cells])

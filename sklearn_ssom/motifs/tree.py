@@ -5,19 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from .levels import Rule
-from .motifs import Tokens
+from .chains import TokenString
+from .levels import GrammarRule
 
 Node = dict[str, Any]
 
 
 def build_tree(
-    rules: list[Rule], places: np.ndarray, counts: np.ndarray, alphabet: np.ndarray
+    rules: list[GrammarRule], places: np.ndarray, counts: np.ndarray, alphabet: np.ndarray
 ) -> list[Node]:
     """The nodes that the root calls, widest coverage first. A shared motif is one shared dict."""
     nodes: dict[int, Node] = {}
 
-    def parts(tokens: Tokens) -> list[Any]:
+    def parts(tokens: TokenString) -> list[Any]:
         return [nodes[-token] if token < 0 else alphabet.item(token) for token in tokens]
 
     for index in range(len(rules), 0, -1):

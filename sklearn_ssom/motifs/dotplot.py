@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import brentq
 
-from ..._input.sequences import Sequences
-from .levels import Rule
-from .motifs import Detour, Motif, Tokens
+from .._input.sequences import Sequences
+from .chains import Detour, Motif, TokenString
+from .levels import GrammarRule
 
 MAX_SYMBOLS = 1_000
 MAX_DEPTH = 50
@@ -21,12 +21,12 @@ MIN_LENGTH = 2
 
 
 class FrequentSet(NamedTuple):
-    members: list[Tokens]  # the pattern first
+    members: list[TokenString]  # the pattern first
     spans: list[tuple[int, int]]  # of the members, in the strings laid end to end
     frequency: float
 
 
-def similarity(a: Tokens, b: Tokens) -> float:
+def similarity(a: TokenString, b: TokenString) -> float:
     """The share of matches among the operations of a cheapest edit script."""
     from rapidfuzz.distance import Levenshtein
 
@@ -34,7 +34,7 @@ def similarity(a: Tokens, b: Tokens) -> float:
     return 1 - len(edits) / (len(a) + sum(edit.tag == "insert" for edit in edits))
 
 
-def soft_frequency(members: list[Tokens]) -> float:
+def soft_frequency(members: list[TokenString]) -> float:
     """The sum, over the members, of the product of their similarities to all the others."""
     table = np.ones((len(members), len(members)))
     for i, j in itertools.combinations(range(len(members)), 2):
@@ -68,7 +68,9 @@ def _lines(symbols: np.ndarray, longest: int, slack: float) -> Iterator[np.ndarr
         yield np.packbits(is_end, axis=1)
 
 
-def frequent_sets(strings: list[Tokens], threshold: float, longest: int) -> Iterator[FrequentSet]:
+def frequent_sets(
+    strings: list[TokenString], threshold: float, longest: int
+) -> Iterator[FrequentSet]:
     """Longest first, the sets that reach the threshold and overlap no earlier one."""
     bound, lengths = similarity_bound(threshold), np.array([len(string) for string in strings])
     symbols = np.concatenate(strings)
@@ -77,7 +79,7 @@ def frequent_sets(strings: list[Tokens], threshold: float, longest: int) -> Iter
     longest = min(longest, lengths.max(), int(len(text) / (1 + (threshold - 1.001) * bound)))
     lines = list(_lines(symbols, longest, slack))
 
-    def copy_of(pattern: Tokens, stop: int, available: np.ndarray) -> tuple[int, int] | None:
+    def copy_of(pattern: TokenString, stop: int, available: np.ndarray) -> tuple[int, int] | None:
         reach = int(slack * len(pattern))
         best, span = bound, None
         for shift in sorted(range(-reach, reach + 1), key=abs):
@@ -114,7 +116,9 @@ def frequent_sets(strings: list[Tokens], threshold: float, longest: int) -> Iter
                     yield FrequentSet(members, spans, frequency)
 
 
-def find_rules(sequences: Sequences, threshold: float, limit: int) -> tuple[list[Rule], bool]:
+def find_rules(
+    sequences: Sequences, threshold: float, limit: int
+) -> tuple[list[GrammarRule], bool]:
     """At most ``limit`` rules, from the top down, and whether no limit cut the recursion short."""
     if len(sequences.symbols) > MAX_SYMBOLS:
         raise ValueError(
@@ -125,7 +129,7 @@ def find_rules(sequences: Sequences, threshold: float, limit: int) -> tuple[list
     bounds = itertools.pairwise(sequences.string_starts.tolist())
     strings = [tuple(codes[first:stop]) for first, stop in bounds if first < stop]
     sets = list(itertools.islice(frequent_sets(strings, threshold, MAX_SYMBOLS), limit))
-    rules: list[Rule] = []
+    rules: list[GrammarRule] = []
     n_top, work, is_complete = len(sets), 0, True
     pending = deque((found, 1) for found in sets)
     while pending:
@@ -139,11 +143,11 @@ def find_rules(sequences: Sequences, threshold: float, limit: int) -> tuple[list
         sets += children.values()
         pending += ((child, depth + 1) for child in children.values())
         uses = len(found.members) if len(rules) < n_top else 0
-        rules.append(Rule(pattern, _spelling(pattern, children), uses))
+        rules.append(GrammarRule(pattern, _spelling(pattern, children), uses))
     return rules, is_complete
 
 
-def _spelling(pattern: Tokens, children: dict[int, FrequentSet]) -> Motif:
+def _spelling(pattern: TokenString, children: dict[int, FrequentSet]) -> Motif:
     """Children replace their spans of the pattern; one that has none is a way round it all."""
     calls = [(*span, k) for k, child in children.items() for span in child.spans]
     tokens = list(pattern)

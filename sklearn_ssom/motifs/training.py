@@ -5,11 +5,11 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ..._input.sequences import Sequences
-from ..._work import run_tasks, weighted_chunks
-from .._em import Fit, run_em
+from .._input.sequences import Sequences
+from .._work import run_tasks, weighted_chunks
+from ..hmm._em import Fit, run_em
 from . import engine
-from .engine import Graph, Lanes
+from .engine import StateGraph, Tracks
 from .submodels import PRODUCTION, Flattened, Submodel, make_submodel, move_table
 
 CHUNK_SYMBOLS = 100_000
@@ -20,26 +20,26 @@ LEAST_COUNT = 1e-10
 Prior = tuple[np.ndarray, np.ndarray]
 
 
-def deal(sequences: Sequences, n_states: int) -> list[Lanes]:
+def deal(sequences: Sequences, n_states: int) -> list[Tracks]:
     """Chunks of consecutive strings, each small enough for a table of strings by states."""
     starts = sequences.string_starts
     lengths = np.diff(starts)
     if not len(lengths):
         return []
     costs = lengths + 1 + n_states * CHUNK_SYMBOLS / CHUNK_CELLS
-    # Strings go to chunks in groups that fill the lanes.
+    # Strings go to chunks in groups that fill the tracks.
     size = engine.kernels.WIDE_LANES
     groups = weighted_chunks(np.add.reduceat(costs, np.arange(0, len(costs), size)), CHUNK_SYMBOLS)
     chunks = (slice(size * group.start, min(size * group.stop, len(costs))) for group in groups)
     symbols, separator = sequences.symbols, sequences.n_symbols + 1
     return [
-        Lanes(symbols[starts[rows.start] : starts[rows.stop]], lengths[rows], separator)
+        Tracks(symbols[starts[rows.start] : starts[rows.stop]], lengths[rows], separator)
         for rows in chunks
     ]
 
 
 def total_counts(
-    graph: Graph, chunks: list[Lanes], n_jobs: int | None
+    graph: StateGraph, chunks: list[Tracks], n_jobs: int | None
 ) -> tuple[float, np.ndarray, np.ndarray]:
     total, edges, emissions = 0.0, np.zeros(1), np.zeros(1)
     for part in run_tasks(functools.partial(engine.expected_counts, graph), chunks, n_jobs):

@@ -8,25 +8,25 @@ import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from ..._base import Estimator, atomic, make_generator
-from ..._input.alphabet import as_alphabet
-from ..._input.reader import SEQUENCE_RULES, SequenceReader
-from ..._input.sequences import Sequences
-from ..._input.states import by_sample
-from ..._input.weights import with_weights
-from ..._parameters import NONE, integer
-from ..._work import progress, require_memory, run_tasks
-from .._base import require_possible
-from .._em import EM_RULES, Fit
-from .._model import Model
-from .._sampling import draw, spell
-from .._scoring import (
+from .._base import Estimator, atomic, make_generator
+from .._input.alphabet import as_alphabet
+from .._input.reader import SEQUENCE_RULES, SequenceReader
+from .._input.sequences import Sequences
+from .._input.states import by_sample
+from .._input.weights import with_weights
+from .._parameters import NONE, integer
+from .._work import progress, require_memory, run_tasks
+from ..hmm._base import require_possible
+from ..hmm._em import EM_RULES, Fit
+from ..hmm._model import Model
+from ..hmm._sampling import draw, spell
+from ..hmm._scoring import (
     UNSEEN_LOG_PROBABILITY,
     count_unigrams,
     gain_over_unigrams,
     symbol_frequencies,
 )
-from ..emissions.categorical import Categorical
+from ..hmm.emissions.categorical import Categorical
 from . import engine
 from .segments import calls, occurrences
 from .submodels import PRODUCTION, Flattened, Submodel, checked, read_topology

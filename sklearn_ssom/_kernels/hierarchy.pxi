@@ -165,12 +165,36 @@ cdef inline int choose_edge(
     return chosen
 
 
+cdef require(bint holds):
+    if not holds:
+        raise ValueError("The graph, its codes and the trellis do not match.")
+
+
+cdef bint are_below(const int32_t* values, Py_ssize_t n, Py_ssize_t limit) noexcept nogil:
+    cdef Py_ssize_t i
+    cdef bint inside = True
+    for i in range(n):
+        inside &= (values[i] >= 0) & (values[i] < limit)
+    return inside
+
+
+cdef bint is_sound(const Graph* graph, Py_ssize_t n_edges) noexcept nogil:
+    """Whether all edges exist, and those into a silent node come from earlier nodes."""
+    cdef int node, first, stop
+    for node in range(graph.n_nodes):
+        first, stop = graph.offsets[node], graph.offsets[node + 1]
+        if not 0 <= first <= stop <= n_edges or not are_below(
+            graph.sources + first, stop - first, graph.n_nodes if node < graph.n_emitting else node
+        ):
+            return False
+    return are_below(graph.columns, graph.n_emitting, graph.n_columns)
+
+
 cdef class Trellis:
     """One pass over ``codes`` (n_steps, n_streams), a block of steps at a time.
 
     Row i of ``rows`` holds the nodes before the block's symbol i, with a lane for each stream and
     any others idle. ``scales[t + 1]`` becomes the probability of symbol t given the past.
-    The caller vouches for all indices.
     """
 
     cdef Graph graph
@@ -179,8 +203,10 @@ cdef class Trellis:
     cdef double[:, :, ::1] rows, betas
     cdef double[:, ::1] scales
     cdef int lanes, n_streams
+    cdef Py_ssize_t n_edges, n_codes
 
-    def __init__(self, graph, const int32_t[:, ::1] codes, rows, scales):
+    def __init__(self, graph, const int32_t[:, ::1] codes, double[:, :, ::1] rows,
+                 double[:, ::1] scales):
         cdef const int32_t[::1] offsets = graph.offsets, sources = graph.sources
         cdef const int32_t[::1] columns = graph.columns
         cdef const double[::1] weights = graph.weights
@@ -194,8 +220,21 @@ cdef class Trellis:
         )
         self.codes, self.rows, self.scales = codes, rows, scales
         self.lanes, self.n_streams = rows.shape[2], codes.shape[1]
+        self.n_edges = sources.shape[0]
+        require(0 < self.graph.n_emitting <= self.graph.n_nodes == rows.shape[1])
+        require(weights.shape[0] == self.n_edges and is_sound(&self.graph, self.n_edges))
+        require((self.lanes == WIDE or self.lanes == DOUBLE_LANES) and self.n_streams <= self.lanes)
+        require(scales.shape[0] == codes.shape[0] + 1 and scales.shape[1] == self.n_streams)
+        require(are_below(&codes[0, 0], codes.shape[0] * codes.shape[1], emissions.shape[0]))
+        self.n_codes = emissions.shape[0]
         self.betas = aligned(2, self.graph.n_nodes, self.lanes)
         self.betas[:] = 0
+
+    cdef require_block(self, Py_ssize_t first, Py_ssize_t stop):
+        require(0 <= first <= stop <= self.codes.shape[0] and stop - first < self.rows.shape[0])
+
+    cdef require_steps(self, const int32_t[:, ::1] table, Py_ssize_t n_more):
+        require(table.shape[0] == self.codes.shape[0] + n_more and table.shape[1] == self.n_streams)
 
     cdef void load(self, Py_ssize_t t) noexcept nogil:
         load_emissions(&self.graph, &self.codes[t, 0], &self.scales[t, 0], self.n_streams, self.lanes)
@@ -207,6 +246,7 @@ cdef class Trellis:
         cdef doubles* after
         cdef double[WIDE] scales
         cdef int lane
+        self.require_block(first, stop)
         with nogil:
             for t in range(first, stop):
                 self.load(t)
@@ -239,6 +279,12 @@ cdef class Trellis:
         cdef doubles* after
         cdef doubles* ahead
         cdef doubles* beta
+        self.require_block(first, stop)
+        self.require_steps(owners, 0)
+        require(flows.shape[0] == self.n_edges and flows.shape[1] == DOUBLE_LANES)
+        require(emission_counts.shape[0] == self.n_codes)
+        require(emission_counts.shape[1] == self.graph.n_columns)
+        require(occupancy is None or occupancy.shape[1] == self.graph.n_emitting)
         with nogil:
             if stop == self.codes.shape[0]:
                 for lane in range(self.n_streams):
@@ -262,7 +308,7 @@ cdef class Trellis:
                 for lane in range(self.n_streams):
                     for i in range(self.graph.n_columns):
                         emission_counts[self.codes[t, lane], i] += visits[i, lane]
-                    if occupancy is not None and owners[t, lane] >= 0:
+                    if occupancy is not None and 0 <= owners[t, lane] < occupancy.shape[0]:
                         for i in range(1, self.graph.n_emitting):
                             occupancy[owners[t, lane], i] += self.betas[(t + 1) & 1, i, lane]
 
@@ -278,6 +324,12 @@ cdef class Trellis:
         cdef Py_ssize_t t
         cdef int lane, node, edge, top
         cdef double draw
+        self.require_block(first, stop)
+        self.require_steps(nodes, 1)
+        self.require_steps(tops, 1)
+        require(are_below(&nodes[stop, 0], self.n_streams, self.graph.n_emitting))
+        require(depths.shape[0] == self.n_edges)
+        require(draws is None or (draws.shape[0] >= stop and draws.shape[1] == self.n_streams))
         with nogil:
             for t in range(stop - 1, first - 1, -1):
                 for lane in range(self.n_streams):

@@ -8,17 +8,17 @@ import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from .._base import Estimator, make_generator
+from .._base import Estimator
 from .._input.layout import Samples
 from .._input.states import read_states
 from .._kernels import simd
-from .._parameters import AUTO, NONE, Rule, integer, one_of
+from .._parameters import AUTO, Rule, integer, one_of
 from . import _engine
 from ._attributes import ChainAttributes
 from ._em import EM_RULES, Fit
 from ._fitting import Recipe
 from ._model import Model
-from ._sampling import draw
+from ._sampling import draw_as_asked
 from .emissions.family import Family
 from .emissions.known_states import KnownStates, Labelled
 
@@ -115,13 +115,8 @@ class BaseHMM(ChainAttributes, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
     def _draw(self, n_samples: int, length: int | None, random_state: Any) -> tuple[Any, Any]:
         check_is_fitted(self)
-        integer(0).check("n_samples", n_samples)
-        (NONE | integer(0)).check("length", length)
-        rng = make_generator(self.random_state if random_state is None else random_state)
-        model = self.parameters_
-        return draw(
-            model, [100 if length is None and not model.final_state else length] * n_samples, rng
-        )
+        seed = self.random_state if random_state is None else random_state
+        return draw_as_asked(self.parameters_, n_samples, length, seed)
 
 
 def _unlabelled(fit: Fit) -> Fit:

@@ -4,7 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from .._base import make_generator
 from .._kernels.drawing import walk
+from .._parameters import NONE, integer
 from ._model import Model
 
 MAX_FREE_LENGTH = 10_000_000
@@ -16,6 +18,16 @@ def draw(
     """What is emitted, and the states, for each length. At None, the final state ends it."""
     emitted, path, starts = _draw(model, [-1 if n is None else n for n in lengths], rng)
     return np.split(emitted, starts[1:])[:-1], np.split(path, starts[1:])[:-1]
+
+
+def draw_as_asked(
+    model: Model, n_samples: int, length: int | None, random_state: Any
+) -> tuple[list[np.ndarray], list[np.ndarray]]:
+    """``draw`` for the arguments of an estimator's ``sample``."""
+    integer(0).check("n_samples", n_samples)
+    (NONE | integer(0)).check("length", length)
+    length = 100 if length is None and not model.final_state else length
+    return draw(model, [length] * n_samples, make_generator(random_state))
 
 
 def draw_samples(model: Model, lengths: np.ndarray, rng: np.random.Generator) -> Any:

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import gammaln
 
 from .._input.sequences import Sequences
+from .._work import Resident
 from .chains import Channel, Detour, Motif, chain_of
 from .levels import GrammarRule
 from .lexicon import Lexicon
@@ -81,8 +82,8 @@ def fitted_priors(
     prior gets another.
     """
     flattened = Flattened(submodels)
-    chunks = deal(sequences, len(flattened.state_paths))
-    counts = flattened.split(*total_counts(flattened.graph(submodels), chunks, n_jobs)[1:])
+    chunks = Resident(deal(sequences, len(flattened.state_paths)), n_jobs)
+    counts = flattened.split(*total_counts(flattened.graph(submodels), chunks)[1:])
     moves = [(table, pair[0]) for table, pair in zip(flattened.tables, counts, strict=True)]
     emissions = [(s["emissionprob"], pair[1]) for s, pair in zip(submodels, counts, strict=True)]
     return list(zip(_scaled(moves[:1]) + _scaled(moves[1:]), _scaled(emissions), strict=True))

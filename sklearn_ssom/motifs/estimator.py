@@ -10,20 +10,24 @@ from .._base import Estimator, atomic, make_generator
 from .._input.reader import SEQUENCE_RULES, SequenceReader
 from .._input.sequences import Sequences
 from .._parameters import integer, number, one_of
+from .._work import progress
 from ..hmm._scoring import count_unigrams, symbol_frequencies
 from . import dotplot
 from .assembly import assemble, fitted_priors, nested_lists
+from .inference import Hierarchy
 from .levels import GrammarRule, nest
 from .lexicon import Corpus, Lexicon
-from .model import HierarchicalHMM
+from .model import HierarchicalHMM, hierarchical_hmm_of
 from .search import find_motifs
 from .submodels import Flattened, heights
+from .training import train
 from .tree import build_tree, tree_lines
 
 MAX_ALPHABET = 5_000
 TRAINING_PIECE = 5_000
 # Edges times symbols in one EM iteration: a few seconds.
 TRAINING_WORK = 3e9
+MODEL_PARAMETERS = "n_iter", "tol", "alphabet", "n_jobs", "random_state", "verbose"
 
 
 class HHMMTopologyEstimator(
@@ -133,14 +137,16 @@ class HHMMTopologyEstimator(
         submodels = assemble(rules, lexicon)
         self.topology_ = nested_lists(rules)
 
-        model = HierarchicalHMM(self.topology_, n_iter=self.n_iter, tol=self.tol)
-        model.set_params(n_jobs=self.n_jobs, random_state=self.random_state, verbose=self.verbose)
-        model.alphabet, model.encoder_ = self.alphabet, self.encoder_
-        model._unigram_counts_ = unigrams
         budget = int(TRAINING_WORK / Flattened(submodels).n_edges)
         pieces = sequences.excerpt(budget, TRAINING_PIECE, rng)
-        model._train(submodels, fitted_priors(submodels, pieces, self.n_jobs), pieces)
-        self.model_, self.n_iter_ = model, model.n_iter_
+        priors = fitted_priors(submodels, pieces, self.n_jobs)
+        iterations = progress(range(self.n_iter), "EM", self.verbose)
+        fit = train(submodels, priors, pieces, iterations, self.tol, self.n_jobs)
+        shared = {name: getattr(self, name) for name in MODEL_PARAMETERS}
+        self.model_ = hierarchical_hmm_of(
+            fit, self.encoder_, unigrams, topology=self.topology_, **shared
+        )
+        self.n_iter_ = self.model_.n_iter_
 
         levels = heights(submodels)[1:].tolist()
         self.motifs_: list[list[tuple[Any, ...]]] = [[] for _ in set(levels)]
@@ -149,7 +155,8 @@ class HHMMTopologyEstimator(
             self.submodel_motifs_[index] = level, len(self.motifs_[level])
             self.motifs_[level].append(tuple(self.alphabet_[list(rule.symbols)].tolist()))
         self.n_levels_ = len(self.motifs_) + 1
-        counts = model._count_calls(pieces) * sequences.n_known.sum() / max(pieces.n_known.sum(), 1)
+        scale = sequences.n_known.sum() / max(pieces.n_known.sum(), 1)
+        counts = scale * self._hierarchy().count_calls(pieces)
         self.tree_ = build_tree(rules, self.submodel_motifs_, counts.round(), self.alphabet_)
         return self
 
@@ -171,6 +178,9 @@ class HHMMTopologyEstimator(
     def _model(self) -> HierarchicalHMM:
         check_is_fitted(self)
         return self.model_
+
+    def _hierarchy(self) -> Hierarchy:
+        return Hierarchy(self._model.submodels_, len(self.alphabet_), self.n_jobs)
 
     @property
     def _n_features_out(self) -> int:
@@ -195,8 +205,8 @@ class HHMMTopologyEstimator(
         is ``motifs_[level][motif]``, and those of depth 1 lie in no other. A set gets a list of
         arrays.
         """
-        model, (levels, indices) = self._model, self.submodel_motifs_.T
-        return model._segment(X, {"level": levels, "motif": indices})
+        sequences, (levels, indices) = self._read_fitted(X), self.submodel_motifs_.T
+        return self._hierarchy().segment(sequences, {"level": levels, "motif": indices})
 
     def score_samples(self, X: Any) -> np.ndarray:
         """Return each sample's total log-likelihood."""

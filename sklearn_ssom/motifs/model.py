@@ -1,7 +1,5 @@
 """The hierarchical hidden Markov model."""
 
-import functools
-from collections.abc import Callable, Iterator
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -10,16 +8,15 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._base import Estimator, atomic, make_generator
 from .._input.alphabet import as_alphabet
+from .._input.encoder import Encoder
 from .._input.reader import SEQUENCE_RULES, SequenceReader
 from .._input.sequences import Sequences
 from .._input.states import by_sample
 from .._input.weights import with_weights
-from .._parameters import NONE, integer
-from .._work import progress, require_memory, run_tasks
-from ..hmm._base import require_possible
+from .._work import progress, require_memory
 from ..hmm._em import EM_RULES, Fit
 from ..hmm._model import Model
-from ..hmm._sampling import draw, spell
+from ..hmm._sampling import draw_as_asked, spell
 from ..hmm._scoring import (
     UNSEEN_LOG_PROBABILITY,
     count_unigrams,
@@ -27,10 +24,9 @@ from ..hmm._scoring import (
     symbol_frequencies,
 )
 from ..hmm.emissions.categorical import Categorical
-from . import engine
-from .segments import calls, occurrences
-from .submodels import PRODUCTION, Flattened, Submodel, checked, read_topology
-from .training import Prior, deal, random_start, train
+from .inference import Hierarchy
+from .submodels import PRODUCTION, Submodel, checked, read_topology
+from .training import Prior, random_start, train
 
 START_SYMBOLS = 5_000
 START_STEPS = 30
@@ -92,6 +88,9 @@ class HierarchicalHMM(SequenceReader, ClassNamePrefixFeaturesOutMixin, Transform
 
     _takes_channels = False
     submodels_: list[Submodel]
+    history_: np.ndarray
+    n_iter_: int
+    converged_: bool
 
     def __init__(
         self,
@@ -147,7 +146,7 @@ class HierarchicalHMM(SequenceReader, ClassNamePrefixFeaturesOutMixin, Transform
         model._declare_alphabet(symbols)
         model.submodels_ = checked(submodels, len(symbols))
         model._unigram_counts_ = np.zeros(len(symbols) + 1)
-        model.final_state = model._flatten()[0].final_state
+        model.final_state = model._hierarchy().flattened.final_state
         model.topology = _nested_lists(model.submodels_, 0)
         return model
 
@@ -159,20 +158,16 @@ class HierarchicalHMM(SequenceReader, ClassNamePrefixFeaturesOutMixin, Transform
         if not sequences.n_known.any():
             raise ValueError("X holds no symbol of the model's alphabet.")
         self._unigram_counts_ = count_unigrams(sequences)
-        start = self._flatten()[1] if is_warm else self._best_start(sequences)
-        self._train(start, self._priors(start), sequences).warn_unless_converged()
+        start = self._hierarchy().submodels if is_warm else self._best_start(sequences)
+        iterations = progress(range(self.n_iter), "EM", self.verbose)
+        fit = train(start, self._priors(start), sequences, iterations, self.tol, self.n_jobs)
+        _keep(self, fit)
+        fit.warn_unless_converged()
         return self
 
     def _priors(self, submodels: list[Submodel]) -> list[Prior]:
         emissions = self.emission_prior * symbol_frequencies(self._unigram_counts_)
         return [(np.array(self.transition_prior), emissions)] * len(submodels)
-
-    def _train(self, start: list[Submodel], priors: list[Prior], sequences: Sequences) -> Fit:
-        iterations = progress(range(self.n_iter), "EM", self.verbose)
-        fit = train(start, priors, sequences, iterations, self.tol, self.n_jobs)
-        self.submodels_, self.converged_ = fit.model, fit.converged
-        self.history_, self.n_iter_ = np.array(fit.history), len(fit.history)
-        return fit
 
     def _best_start(self, sequences: Sequences) -> list[Submodel]:
         tree, rng = read_topology(self.topology), make_generator(self.random_state)
@@ -192,18 +187,9 @@ class HierarchicalHMM(SequenceReader, ClassNamePrefixFeaturesOutMixin, Transform
         fits = (train(start, self._priors(start), pieces, steps, self.tol) for start in starts)
         return max(fits, key=lambda fit: fit.history[-1]).model
 
-    def _flatten(self) -> tuple[Flattened, list[Submodel]]:
-        """The parameters as they stand now; users may have changed them."""
+    def _hierarchy(self) -> Hierarchy:
         check_is_fitted(self)
-        submodels = checked(self.submodels_, len(self.alphabet_))
-        return Flattened(submodels), submodels
-
-    def _flat_moves(self) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
-        flattened, submodels = self._flatten()
-        moves = flattened.moves(submodels)
-        require_memory(24.0 * moves.shape[0] ** 2, "The flat HMM", "use a smaller topology")
-        table = moves.toarray()
-        return table[0, 1:], table[1:, 1:], table[1:, 0] if flattened.final_state else None
+        return Hierarchy(self.submodels_, len(self.alphabet_), self.n_jobs)
 
     def __dir__(self) -> list[str]:
         # scikit-learn evaluates every attribute here, which would build the flat HMM three times.
@@ -214,64 +200,41 @@ class HierarchicalHMM(SequenceReader, ClassNamePrefixFeaturesOutMixin, Transform
 
     @property
     def startprob_(self) -> np.ndarray:
-        return self._flat_moves()[0]
+        return self._hierarchy().flat_moves()[0]
 
     @property
     def transmat_(self) -> np.ndarray:
-        return self._flat_moves()[1]
+        return self._hierarchy().flat_moves()[1]
 
     @property
     def endprob_(self) -> np.ndarray | None:
-        return self._flat_moves()[2]
+        return self._hierarchy().flat_moves()[2]
 
     @property
     def emissionprob_(self) -> np.ndarray:
-        flattened, submodels = self._flatten()
-        return flattened.emissions(submodels)
+        return self._hierarchy().flat_emissions()
 
     @property
     def state_paths_(self) -> np.ndarray:
-        return self._flatten()[0].state_paths
+        return self._hierarchy().flattened.state_paths
 
     @property
     def _n_features_out(self) -> int:
         return len(self.submodels_) - (PRODUCTION not in self.submodels_[0]["children"])
 
-    def _run(
-        self, job: Callable[..., Any], sequences: Sequences
-    ) -> tuple[Iterator[Any], Flattened]:
-        """The job's result for each chunk of strings."""
-        flattened, submodels = self._flatten()
-        task = functools.partial(job, flattened.graph(submodels))
-        chunks = deal(sequences, len(flattened.state_paths))
-        return run_tasks(task, chunks, self.n_jobs), flattened
-
     def score_samples(self, X: Any) -> np.ndarray:
         """Return each sample's total log-likelihood; -inf if the model cannot produce it."""
         sequences = self._read_fitted(X)
-        parts, _ = self._run(engine.log_likelihoods, sequences)
-        return _sample_totals(parts, sequences) + UNSEEN_LOG_PROBABILITY * sequences.n_unseen
+        totals = self._hierarchy().log_likelihoods(sequences)
+        return totals + UNSEEN_LOG_PROBABILITY * sequences.n_unseen
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Return the log-likelihood gain over the training unigram model, per observed symbol."""
         sequences = self._read_fitted(X)
-        parts, flattened = self._run(engine.log_likelihoods, sequences)
-        totals = _sample_totals(parts, sequences)
-        baseline = self._unigram_counts_, self.encoder_.symbol_channels, flattened.final_state
+        hierarchy = self._hierarchy()
+        totals, ends = hierarchy.log_likelihoods(sequences), hierarchy.flattened.final_state
+        baseline = self._unigram_counts_, self.encoder_.symbol_channels, ends
         return gain_over_unigrams(totals, with_weights(sequences, sample_weight), *baseline)
-
-    def _viterbi(self, sequences: Sequences) -> tuple[engine.Path, Flattened]:
-        results, flattened = self._run(engine.trace, sequences)
-        parts = list(results)
-        totals = _sample_totals((part.log_probabilities for part in parts), sequences)
-        require_possible(totals)
-        none = np.empty(0, dtype=np.int64)
-        path = engine.Path(
-            totals + UNSEEN_LOG_PROBABILITY * sequences.n_unseen,
-            np.concatenate([none, *(part.states for part in parts)]),
-            np.concatenate([none, *(part.tops for part in parts)]),
-        )
-        return path, flattened
 
     def predict(self, X: Any) -> Any:
         """Return each sample's Viterbi path, as production states: rows of ``state_paths_``.
@@ -280,8 +243,7 @@ class HierarchicalHMM(SequenceReader, ClassNamePrefixFeaturesOutMixin, Transform
         list of paths.
         """
         sequences = self._read_fitted(X)
-        path, _ = self._viterbi(sequences)
-        return by_sample(path.states, sequences)
+        return by_sample(self._hierarchy().viterbi(sequences).states, sequences)
 
     def decode(self, X: Any) -> tuple[np.ndarray, Any]:
         """Return each sample's joint log-probability with its Viterbi path, and that path.
@@ -289,9 +251,10 @@ class HierarchicalHMM(SequenceReader, ClassNamePrefixFeaturesOutMixin, Transform
         A path has shape (length, depth): the active state at every depth, the root's first, and
         -1 below the production state.
         """
-        sequences = self._read_fitted(X)
-        path, flattened = self._viterbi(sequences)
-        return path.log_probabilities, by_sample(flattened.state_paths[path.states], sequences)
+        sequences, hierarchy = self._read_fitted(X), self._hierarchy()
+        path = hierarchy.viterbi(sequences)
+        totals = path.log_probabilities + UNSEEN_LOG_PROBABILITY * sequences.n_unseen
+        return totals, by_sample(hierarchy.flattened.state_paths[path.states], sequences)
 
     def segment(self, X: Any) -> list[Any]:
         """Return the calls of submodels on each sample's Viterbi path.
@@ -300,17 +263,8 @@ class HierarchicalHMM(SequenceReader, ClassNamePrefixFeaturesOutMixin, Transform
         ``depth`` (1 under the root) and ``submodel``, outer calls before those inside them. A set
         gets a list of arrays.
         """
-        check_is_fitted(self)
-        return self._segment(X, {"submodel": np.arange(len(self.submodels_))})
-
-    def _segment(self, X: Any, labels: dict[str, np.ndarray]) -> list[Any]:
         sequences = self._read_fitted(X)
-        path, flattened = self._viterbi(sequences)
-        return occurrences(path, flattened.submodel_paths, sequences, labels)
-
-    def _count_calls(self, sequences: Sequences) -> np.ndarray:
-        path, flattened = self._viterbi(sequences)
-        return np.bincount(calls(path, flattened.submodel_paths)[3], minlength=len(self.submodels_))
+        return self._hierarchy().segment(sequences, {"submodel": np.arange(len(self.submodels_))})
 
     def transform(self, X: Any) -> np.ndarray:
         """Return each sample's expected share of time in each submodel; zeros if it is empty.
@@ -318,17 +272,7 @@ class HierarchicalHMM(SequenceReader, ClassNamePrefixFeaturesOutMixin, Transform
         Columns follow ``submodels_``, and time in a submodel counts for its callers too. The root
         has a column only if it has production states, and that counts only the time in them.
         """
-        job = functools.partial(engine.expected_counts, occupancy=True)
-        sequences = self._read_fitted(X)
-        parts, flattened = self._run(job, sequences)
-        membership, owners = flattened.membership(), sequences.string_owners
-        shares, totals, first = np.zeros((len(sequences), len(self.submodels_))), [], 0
-        for part in parts:
-            totals.append(part.log_likelihoods)
-            np.add.at(shares, owners[first : first + len(totals[-1])], part.occupancy @ membership)
-            first += len(totals[-1])
-        require_possible(_sample_totals(totals, sequences))
-        return shares[:, -self._n_features_out :] / np.maximum(sequences.lengths, 1)[:, None]
+        return self._hierarchy().shares(self._read_fitted(X))[:, -self._n_features_out :]
 
     def sample(
         self, n_samples: int = 1, length: int | None = None, random_state: Any = None
@@ -338,20 +282,28 @@ class HierarchicalHMM(SequenceReader, ClassNamePrefixFeaturesOutMixin, Transform
         Without ``length``, a model with a final state runs until it ends, and any other gives 100
         symbols. Sequences are strings if every symbol is one character, and lists otherwise.
         """
-        integer(0).check("n_samples", n_samples)
-        (NONE | integer(0)).check("length", length)
-        start, transitions, end = self._flat_moves()
-        lengths = [100 if length is None and end is None else length] * n_samples
-        rng = make_generator(self.random_state if random_state is None else random_state)
+        hierarchy = self._hierarchy()
         family = Categorical(symbol_frequencies(self._unigram_counts_), 0)
-        flat = Model.of_parts(start, transitions, end, family.table(self.emissionprob_), family)
-        codes, paths = draw(flat, lengths, rng)
+        emissions = family.table(hierarchy.flat_emissions())
+        flat = Model.of_parts(*hierarchy.flat_moves(), emissions, family)
+        seed = self.random_state if random_state is None else random_state
+        codes, paths = draw_as_asked(flat, n_samples, length, seed)
         return spell(codes, self.alphabet_), paths
 
 
-def _sample_totals(parts: Any, sequences: Sequences) -> np.ndarray:
-    totals = np.concatenate([np.empty(0), *parts])
-    return np.bincount(sequences.string_owners, totals, len(sequences)).astype(float)
+def hierarchical_hmm_of(
+    fit: Fit, encoder: Encoder, unigram_counts: np.ndarray, **parameters: Any
+) -> HierarchicalHMM:
+    """A ready estimator around submodels that another has trained."""
+    hmm = HierarchicalHMM(**parameters)
+    hmm.encoder_, hmm._unigram_counts_ = encoder, unigram_counts
+    _keep(hmm, fit)
+    return hmm
+
+
+def _keep(hmm: HierarchicalHMM, fit: Fit) -> None:
+    hmm.submodels_, hmm.converged_ = fit.model, fit.converged
+    hmm.history_, hmm.n_iter_ = np.array(fit.history), len(fit.history)
 
 
 def _nested_lists(submodels: list[Submodel], index: int) -> Any:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from .._input.sequences import Sequences
-from .._work import run_tasks, weighted_chunks
+from .._work import Resident, weighted_chunks
 from ..hmm._em import Fit, run_em
 from . import engine
 from .engine import StateGraph, Tracks
@@ -38,11 +38,9 @@ def deal(sequences: Sequences, n_states: int) -> list[Tracks]:
     ]
 
 
-def total_counts(
-    graph: StateGraph, chunks: list[Tracks], n_jobs: int | None
-) -> tuple[float, np.ndarray, np.ndarray]:
+def total_counts(graph: StateGraph, chunks: Resident) -> tuple[float, np.ndarray, np.ndarray]:
     total, edges, emissions = 0.0, np.zeros(1), np.zeros(1)
-    for part in run_tasks(functools.partial(engine.expected_counts, graph), chunks, n_jobs):
+    for part in chunks.map(functools.partial(engine.expected_counts, graph)):
         total += part.log_likelihoods.sum()
         edges, emissions = edges + part.edges, emissions + part.emissions
     return total, edges, emissions
@@ -58,7 +56,7 @@ def train(
 ) -> Fit:
     """EM, with the counts of a shared submodel summed over its copies. Zeros stay zero."""
     flattened = Flattened(submodels)
-    chunks = deal(sequences, len(flattened.state_paths))
+    chunks = Resident(deal(sequences, len(flattened.state_paths)), n_jobs)
     priors = [
         (
             (move_table(submodel) > 0) * (moves + LEAST_COUNT),
@@ -68,7 +66,7 @@ def train(
     ]
 
     def step(submodels: list[Submodel], iteration: int) -> tuple[list[Submodel], float]:
-        total, *counts = total_counts(flattened.graph(submodels), chunks, n_jobs)
+        total, *counts = total_counts(flattened.graph(submodels), chunks)
         if total == -np.inf:
             raise ValueError(
                 "The model cannot produce every sample of X, so it cannot be trained on them; "

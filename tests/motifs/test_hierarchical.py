@@ -195,7 +195,7 @@ def test_listing_the_attributes_does_not_build_the_flat_model(monkeypatch):
     model = HierarchicalHMM(n_init=1, n_iter=1)
     assert "transmat_" not in dir(model)
     model.fit(["abcabc"])
-    monkeypatch.setattr(HierarchicalHMM, "_flatten", lambda self: pytest.fail("It was built."))
+    monkeypatch.setattr(HierarchicalHMM, "_hierarchy", lambda self: pytest.fail("It was built."))
     assert {"transmat_", "submodels_", "predict"} <= set(dir(model))
 
 

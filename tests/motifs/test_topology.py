@@ -155,7 +155,7 @@ def test_models_clone_repeat_and_survive_saving(kind, tmp_path):
     with pytest.raises(NotFittedError):
         kind().segment(X)
     model = kind(random_state=0).fit(X)
-    assert b"_hierarchy" not in pickle.dumps(model)
+    assert b"sklearn_ssom.motifs" not in pickle.dumps(model)
     joblib.dump(model, tmp_path / "model")
     for other in joblib.load(tmp_path / "model", mmap_mode="r"), clone(model).fit(X):
         assert_array_equal(other.predict(X), model.predict(X))

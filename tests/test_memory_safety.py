@@ -1,7 +1,8 @@
 """No input, and no changed attribute, makes a kernel leave its arrays. See ``make sanitize``."""
 
-import contextlib
 import copy
+import pickle
+import traceback
 import warnings
 
 import numpy as np
@@ -21,28 +22,45 @@ SAMPLES = {
 }
 
 
-def answers_or_raises(model, X, errors):
-    """Each method gives an answer for every sample, or one of these errors."""
+def require_deliberate(error):
+    """A refusal is written as one. A ValueError from inside NumPy or SciPy is a fault."""
+    last = traceback.extract_tb(error.__traceback__)[-1]
+    is_ours = "sklearn" in last.filename and last.line.startswith("raise ")
+    assert is_ours, f"{last.filename}:{last.lineno} let slip {error!r}"
+
+
+def require_answers_or_refusals(model, X):
     for method in (method for method in OUTPUTS if hasattr(model, method)):
         try:
             answer = getattr(model, method)(X)
-        except errors:
+        except ValueError as error:
+            require_deliberate(error)
             continue
         assert (answer.shape[0] if hasattr(answer, "shape") else len(answer)) == len(X)
+        if isinstance(answer, np.ndarray) and answer.dtype.kind == "f":
+            assert not np.isnan(answer).any(), method
 
 
 @pytest.mark.parametrize("name", ESTIMATORS)
-@settings(max_examples=25, deadline=None, derandomize=True, database=None)
-@given(data=st.data())
-def test_any_input_gives_an_answer_or_a_value_error(name, data):
-    X = data.draw(st.lists(SAMPLES[kind_of(name)], min_size=1, max_size=20))
-    with warnings.catch_warnings(action="ignore"):
-        answers_or_raises(fitted(name), X, ValueError)
+def test_any_input_gives_an_answer_or_a_refusal(name):
+    n_fitted = 0
+
+    @settings(max_examples=25, deadline=None, derandomize=True, database=None)
+    @given(st.lists(SAMPLES[kind_of(name)], min_size=1, max_size=20))
+    def check(X):
+        nonlocal n_fitted
+        require_answers_or_refusals(fitted(name), X)
         try:
             model = small_model(name).fit(X, np.arange(len(X)) % 2)
-        except ValueError:
-            return
-        answers_or_raises(model, X, ValueError)
+        except ValueError as error:
+            require_deliberate(error)
+        else:
+            n_fitted += 1
+            require_answers_or_refusals(model, X)
+
+    with warnings.catch_warnings(action="ignore"):
+        check()
+    assert n_fitted
 
 
 def fields(owner, path=()):
@@ -67,18 +85,45 @@ def damaged(value):
         yield np.full(value.shape, fill).astype(value.dtype)
 
 
+def amid(value, filler):
+    """A copy of an array in the middle of a larger one, and a view of all that is around it."""
+    if not isinstance(value, np.ndarray) or value.dtype.kind not in "iuf":
+        return value, np.empty(0)
+    margin = value.size + 1024
+    cells = np.full((3, margin), filler, value.dtype)
+    inner = cells.ravel()[2 * margin - value.size : 2 * margin].reshape(value.shape)
+    inner[...] = value
+    return inner, cells[::2]
+
+
+def outcomes(model, X, y):
+    """What each method returns, as bytes, or the kind of error that it raises."""
+    calls = {method: (X,) for method in OUTPUTS} | {"partial_fit": (X, y)}
+    found = {}
+    for method in (method for method in calls if hasattr(model, method)):
+        try:
+            answer = getattr(copy.copy(model), method)(*calls[method])
+            found[method] = pickle.dumps(answer) if method in OUTPUTS else b""
+        except (ValueError, IndexError, ZeroDivisionError, TypeError, AttributeError) as error:
+            found[method] = type(error)
+    return found
+
+
 @pytest.mark.parametrize("name", ESTIMATORS)
-def test_a_changed_attribute_gives_an_answer_or_an_error(name):
-    X = data_for(name)[0][:5]
+def test_a_changed_attribute_neither_reads_nor_writes_beside_its_array(name):
+    X, y = (part[:5] for part in data_for(name))
+    assert all(isinstance(found, bytes) for found in outcomes(fitted(name), X, y).values())
     for *path, key in fields(copy.deepcopy(fitted(name))):  # a copy has no cached values
         model = owner = copy.deepcopy(fitted(name))
         for step in path:
             owner = owner[step] if isinstance(step, int) else vars(owner)[step]
         holder = owner if isinstance(owner, list) else vars(owner)
-        for value in damaged(holder[key]):
-            holder[key] = value
-            with warnings.catch_warnings(action="ignore"):
-                answers_or_raises(model, X, Exception)
-                if hasattr(model, "partial_fit"):
-                    with contextlib.suppress(Exception):
-                        copy.copy(model).partial_fit(X)
+        whole = holder[key]
+        for value in damaged(whole):
+            seen = []
+            for filler in (1, 77) if np.size(value) < np.size(whole) else (1,):
+                holder[key], around = amid(value, filler)
+                with warnings.catch_warnings(action="ignore"):
+                    seen.append(outcomes(model, X, y))
+                assert (around == filler).all(), (*path, key)
+            assert seen[0] == seen[-1], (*path, key)

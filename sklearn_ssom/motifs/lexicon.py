@@ -25,6 +25,7 @@ class Corpus:
     """The strings under search, and the work that has been spent on them."""
 
     def __init__(self, sequences: Sequences, frequencies: np.ndarray) -> None:
+        self.sequences = sequences
         self.symbols, self.starts = sequences.symbols, sequences.string_starts
         self.frequencies, self.n_symbols = frequencies, len(frequencies)
         self.n_contexts = self.n_symbols + 1 if self.n_symbols <= MAX_CONTEXTS else 1
@@ -38,6 +39,12 @@ class Corpus:
 
     def __len__(self) -> int:
         return len(self.symbols)
+
+    def shuffled(self, rng: np.random.Generator) -> "Corpus":
+        """Each string with its own symbols in a random order."""
+        strings = np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
+        symbols = self.symbols[np.argsort(strings + rng.random(len(self)))]
+        return Corpus(replace(self.sequences, symbols=symbols), self.frequencies)
 
     def charge(self, graph: StateGraph) -> StateGraph:
         self.work += len(graph.sources) * self.tracks.codes.size + 20 * graph.emissions.size + 1e6

@@ -25,6 +25,7 @@ FEW_MOTIFS = 24
 WORK_PER_SUBMODEL = 4e8
 # A variant must share this many symbols with its motif.
 MIN_SHARED = 4
+IMITATION = 0.9
 MAX_GAP = 12
 MAX_SKIPS, SKIP_ODDS = 8, 0.1
 
@@ -143,6 +144,19 @@ class Search:
         uses = lexicon.in_use()
         best = set(sorted(uses, key=lambda motif: -worth.get(motif, 0))[: self.max_motifs])
         return lexicon.with_motifs({motif: uses[motif] for motif in uses if motif in best})
+
+    def drop_imitations(self, lexicon: Lexicon) -> Lexicon:
+        """Remove motifs that only stand for strings of another composition.
+
+        Those are found as often when each string is shuffled.
+        """
+        corpus, uses = self.corpus, lexicon.in_use()
+        # The background must be in reach, however little it has been used so far.
+        fair = Lexicon.empty(corpus, has_memory=False).with_motifs(uses)
+        fair = fair.changed(channel=lexicon.channel)
+        found, by_chance = (fair.step(c).uses[1:] for c in (corpus, corpus.shuffled(self.rng)))
+        kept = itertools.compress(uses.items(), by_chance < IMITATION * found)
+        return lexicon.with_motifs(dict(kept))
 
     def trim_unseen_ends(self, lexicon: Lexicon) -> Lexicon:
         """Cut off end columns that meet almost only missing symbols, which any guess would fit."""
@@ -310,7 +324,7 @@ def find_motifs(
     corpus = search.corpus
     search.budget = corpus.work + allowance / 4
     lexicon = search.allow_skips(search.fold_variants(search.trim_unseen_ends(lexicon)))
-    lexicon = search.prune(lexicon, thorough=True).step(corpus, 2)
+    lexicon = search.drop_imitations(search.prune(lexicon, thorough=True)).step(corpus, 2)
     empty = Lexicon.empty(corpus, has_memory=True)
     if lexicon.cost(corpus) >= min(empty.cost(corpus), _chain_cost(corpus)):
         return empty, is_complete

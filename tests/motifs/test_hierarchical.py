@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn_ssom import DiscreteHMM, HierarchicalHMM, SequenceSet
 from sklearn_ssom.datasets import make_motif_sequences
 from sklearn_ssom.motifs import engine, training
+from sklearn_ssom.motifs.submodels import Flattened
 
 # Submodel 2 is shared, and submodels mix production and internal states.
 CHILDREN = [[1, -1, 2], [2, -1], [-1, -1]]
@@ -197,6 +198,20 @@ def test_listing_the_attributes_does_not_build_the_flat_model(monkeypatch):
     model.fit(["abcabc"])
     monkeypatch.setattr(HierarchicalHMM, "_hierarchy", lambda self: pytest.fail("It was built."))
     assert {"transmat_", "submodels_", "predict"} <= set(dir(model))
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("sources", 99), ("sources", -1), ("columns", 99), ("offsets", 999), ("codes", 99)],
+)
+def test_the_kernel_refuses_an_index_out_of_range(name, value):
+    submodels = HierarchicalHMM.from_parameters(random_submodels(False)).submodels_
+    graph = Flattened(submodels).graph(submodels)
+    tracks = engine.Tracks(np.array([0, 1, 1]), np.array([3]), 3)
+    assert np.isfinite(engine.log_likelihoods(graph, tracks)).all()
+    getattr(tracks if name == "codes" else graph, name)[-1] = value
+    with pytest.raises(ValueError, match="do not match"):
+        engine.log_likelihoods(graph, tracks)
 
 
 def test_strings_of_unequal_length_fill_the_lanes_evenly():

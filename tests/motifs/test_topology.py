@@ -76,6 +76,17 @@ def test_noise_has_no_motif():
     assert_allclose(model.transform([[0, 1, 2]]), [[1]])
 
 
+@pytest.mark.parametrize("length", [40, 500])
+def test_sequences_of_another_composition_are_no_motif_and_hide_none(length):
+    rng = np.random.default_rng(0)
+    alphabets = [list("abcd"), list("cdefgh")] * (2000 // length)
+    X = ["".join(rng.choice(letters, length)) for letters in alphabets]
+    assert fit(X).motifs_ == []
+    word = "ahbgcfdehb"
+    X = [word.join(x[k : k + 20] for k in range(0, length, 20)) for x in X]
+    assert fit(X).motifs_ == [[tuple(word)]]
+
+
 def test_a_markov_chain_has_no_motif_but_hides_none():
     moves = np.random.default_rng(0).dirichlet(np.ones(5), 5)
     chain = DiscreteHMM.from_parameters(np.full(5, 0.2), moves, np.eye(5), "abcde")

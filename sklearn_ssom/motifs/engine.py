@@ -19,7 +19,7 @@ if TYPE_CHECKING or simd.__name__.endswith("baseline"):
 else:
     from .._kernels import hierarchy_avx2 as kernels
 
-BLOCK_BYTES = 2**22
+BLOCK_BYTES = 2**24
 
 
 class StateGraph(NamedTuple):

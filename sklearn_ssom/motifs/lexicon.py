@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import gammaln
@@ -51,10 +51,12 @@ class Corpus:
         return graph
 
 
-def log_evidence(counts: np.ndarray, prior: np.ndarray, totals: np.ndarray, mass: float) -> float:
-    """Dirichlet-multinomial evidence of rows with these cells, row totals and prior mass."""
-    cells = gammaln(counts + prior) - gammaln(prior)
-    return float(cells.sum() - (gammaln(totals + mass) - gammaln(mass)).sum())
+def log_evidence(counts: np.ndarray, means: np.ndarray, totals: Any, masses: Any) -> np.ndarray:
+    """Dirichlet-multinomial evidence of rows with these cells and totals, for each prior mass."""
+    masses = np.reshape(masses, (-1, 1))
+    priors = masses * np.broadcast_to(means, counts.shape).ravel()
+    cells = gammaln(counts.ravel() + priors) - gammaln(priors)
+    return cells.sum(axis=1) - (gammaln(totals + masses) - gammaln(masses)).sum(axis=1)
 
 
 class Background(NamedTuple):
@@ -69,13 +71,11 @@ class Background(NamedTuple):
         totals, n = counts.sum(axis=0), len(frequencies)
         marginal = (totals + n * frequencies) / (totals.sum() + n)
         fit = totals @ np.log(marginal)
-        cost = fit - log_evidence(totals, n * frequencies, totals.sum(), n)
+        cost = fit - log_evidence(totals, frequencies, totals.sum(), n)[0]
         if may_be_markov and len(counts) > 1:
             rows = counts.sum(axis=1)
-            evidence, mass = max(
-                (log_evidence(counts, mass * marginal, rows, mass) - 3, mass)
-                for mass in CONCENTRATIONS
-            )
+            evidences = log_evidence(counts, marginal, rows, CONCENTRATIONS) - 3
+            evidence, mass = evidences.max(), CONCENTRATIONS[evidences.argmax()]
             if evidence > fit:
                 table = (counts + mass * marginal) / (rows[:, None] + mass)
                 return cls(table, marginal, cost + (counts * np.log(table)).sum() - evidence, True)
@@ -241,7 +241,10 @@ class Lexicon:
         motifs, n = self.in_use(), len(corpus)
         model = sum(self.motif_cost(motif, n) for motif in motifs) - math.lgamma(len(motifs) + 1)
         model += math.log(n) * (2 * bool(motifs) + bool(self.stickiness)) + self.background.cost
-        return model - engine.log_likelihoods(corpus.charge(self.graph), corpus.tracks).sum()
+        return model - self.log_likelihood(corpus)
+
+    def log_likelihood(self, corpus: Corpus) -> float:
+        return float(engine.log_likelihoods(corpus.charge(self.graph), corpus.tracks).sum())
 
     def _units(self, path: engine.Path) -> Parse:
         starts = np.flatnonzero(path.tops == 0)

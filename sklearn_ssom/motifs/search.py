@@ -1,7 +1,8 @@
 """The search for the motifs that give the data its shortest description."""
 
 import itertools
-from collections.abc import Container, Iterable
+from collections import defaultdict
+from collections.abc import Container, Hashable, Iterable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -10,7 +11,7 @@ from scipy.special import betaln
 from .._input.sequences import Sequences
 from .._work import progress
 from . import proposals
-from .chains import MAX_LENGTH, MIN_LENGTH, Detour, Motif, as_text
+from .chains import MAX_LENGTH, MIN_LENGTH, Detour, Motif
 from .lexicon import CONCENTRATIONS, Corpus, Lexicon, Parse, log_evidence
 from .proposals import Proposal
 
@@ -18,14 +19,11 @@ from .proposals import Proposal
 FIRST_STAGE, GROWTH = 4_000, 4
 LARGE_SAMPLE = 30_000
 PIECE_LENGTH = 500
-MAX_ROUNDS, PATIENCE = 30, 3
+MAX_ROUNDS, PATIENCE = 30, 2
 # Up to this many motifs, every removal is put to the test; beyond, a guess comes first.
 FEW_MOTIFS = 24
 # Edges times symbols that each allowed submodel adds to the budget: about a tenth of a second.
 WORK_PER_SUBMODEL = 4e8
-# A variant must share this many symbols with its motif.
-MIN_SHARED = 4
-IMITATION = 0.9
 MAX_GAP = 12
 MAX_SKIPS, SKIP_ODDS = 8, 0.1
 
@@ -39,7 +37,8 @@ class Search:
     max_motifs: int
     budget: float
     rng: np.random.Generator
-    tried: set[Motif] = field(default_factory=set)
+    # What has been proposed to each lexicon.
+    tried: defaultdict[Hashable, set[Motif]] = field(default_factory=lambda: defaultdict(set))
 
     @property
     def is_spent(self) -> bool:
@@ -50,13 +49,11 @@ class Search:
         """Whether a pass is dear, and smaller corpora have already settled the common motifs."""
         return len(self.corpus) > LARGE_SAMPLE
 
-    def improve(self, lexicon: Lexicon) -> tuple[Lexicon, float]:
+    def improve(self, lexicon: Lexicon, patience: int = PATIENCE) -> tuple[Lexicon, float]:
         """Return the best lexicon that the rounds reach, and its cost."""
         cost, n_idle = lexicon.cost(self.corpus), 0
         for number in range(MAX_ROUNDS):
-            # Among many motifs some trifle always changes, so only a real gain counts as progress.
-            are_many = len(lexicon.motifs) > FEW_MOTIFS
-            if n_idle >= (1 if self.is_large else PATIENCE - are_many) or self.is_spent:
+            if n_idle >= patience or self.is_spent:
                 break
             parse = lexicon.parse(self.corpus, self.rng)
             trial = _with_stickiness(lexicon, parse)
@@ -66,18 +63,14 @@ class Search:
                 continue
             before = lexicon.in_use()
             uses = before | new
-            if n_idle == PATIENCE:
-                # EM seldom takes uses from a motif that is nearly as good as its rival.
-                uses |= {m: self.min_count / 10 for m in before if _has_rival(m, new)}
             trial = trial.with_motifs(uses).step(self.corpus, 4)
             trial = self._drop_rare(trial).step(self.corpus)
             safe = {m for m, uses in trial.in_use().items() if uses > 0.8 * before.get(m, np.inf)}
             trial = self.prune(trial, safe, longest_first=number % 2 == 0)
-            trial = self._drop_rare(trial).step(self.corpus, 2)
+            trial = self._drop_rare(trial).step(self.corpus)
             trial_cost = trial.cost(self.corpus)
             if trial_cost < cost:
-                is_trifle = are_many and cost - trial_cost < np.log(len(self.corpus))
-                if set(trial.motifs) != set(lexicon.motifs) and not is_trifle:
+                if set(trial.motifs) != set(lexicon.motifs):
                     n_idle = 0
                 lexicon, cost = trial, trial_cost
         return lexicon, cost
@@ -85,23 +78,25 @@ class Search:
     def _propose(self, lexicon: Lexicon, parse: Parse) -> dict[Motif, float]:
         n_motifs, new = len(lexicon.motifs), {}
 
-        def take(candidates: Iterable[Proposal], limit: int, may_retry: bool) -> None:
+        tried = self.tried[frozenset(lexicon.motifs), lexicon.has_memory, lexicon.stickiness > 0]
+        tried.update(lexicon.motifs)
+
+        def take(candidates: Iterable[Proposal], limit: int) -> None:
             fresh = {
                 Motif(tokens): uses
                 for tokens, uses in candidates
                 if MIN_LENGTH <= len(tokens) <= MAX_LENGTH
             }
-            known = set(lexicon.motifs) | (set() if may_retry else self.tried)
-            for motif in itertools.islice((m for m in fresh if m not in known), limit):
+            for motif in itertools.islice((m for m in fresh if m not in tried), limit):
                 new[motif] = max(fresh[motif], self.min_count)
 
-        n_seeds, are_few = max(8, n_motifs // 2), n_motifs <= FEW_MOTIFS
+        n_seeds = max(8, n_motifs // 2)
         least_gain = np.log(len(self.corpus)) / 2 if self.is_large else 0
         seeds = proposals.seeds(lexicon, self.corpus, parse, self.min_count, least_gain, n_seeds)
-        take(seeds, n_seeds, are_few)
-        take(proposals.repairs(lexicon, self.corpus, parse), 24, are_few)
-        take(proposals.parts(lexicon), 8, are_few and not self.is_large)
-        self.tried.update(new)
+        take(seeds, n_seeds)
+        take(proposals.repairs(lexicon, self.corpus, parse), 24)
+        take(proposals.parts(lexicon), 8)
+        tried.update(new)
         return new
 
     def _drop_rare(self, lexicon: Lexicon) -> Lexicon:
@@ -112,11 +107,10 @@ class Search:
         lexicon: Lexicon,
         safe: Container[Motif] = (),
         longest_first: bool = True,
-        thorough: bool = False,
     ) -> Lexicon:
         """Remove the motifs that do not pay for themselves, and any beyond the limit."""
         corpus, motifs = self.corpus, lexicon.motifs
-        by_guess = len(motifs) > FEW_MOTIFS and not thorough
+        by_guess = len(motifs) > FEW_MOTIFS
         # The guess can be far too high, since it ignores the motif's neighbours.
         margin = 2 if by_guess else 20 if self.is_large else np.inf
         order = np.argsort(lexicon.uses[1:], kind="stable").tolist()
@@ -148,15 +142,17 @@ class Search:
     def drop_imitations(self, lexicon: Lexicon) -> Lexicon:
         """Remove motifs that only stand for strings of another composition.
 
-        Those are found as often when each string is shuffled.
+        On its own, such a motif keeps most of its gain when each string is shuffled.
         """
-        corpus, uses = self.corpus, lexicon.in_use()
-        # The background must be in reach, however little it has been used so far.
-        fair = Lexicon.empty(corpus, has_memory=False).with_motifs(uses)
-        fair = fair.changed(channel=lexicon.channel)
-        found, by_chance = (fair.step(c).uses[1:] for c in (corpus, corpus.shuffled(self.rng)))
-        kept = itertools.compress(uses.items(), by_chance < IMITATION * found)
-        return lexicon.with_motifs(dict(kept))
+        plain = Lexicon.empty(self.corpus, has_memory=False).changed(channel=lexicon.channel)
+        least, shuffled = plain.log_likelihood(self.corpus), self.corpus.shuffled(self.rng)
+        kept = {}
+        for motif, uses in lexicon.in_use().items():
+            alone = plain.with_motifs({motif: uses})
+            gain, by_chance = (alone.log_likelihood(c) - least for c in (self.corpus, shuffled))
+            if by_chance < max(gain / 2, 0):
+                kept[motif] = uses
+        return lexicon.with_motifs(kept)
 
     def trim_unseen_ends(self, lexicon: Lexicon) -> Lexicon:
         """Cut off end columns that meet almost only missing symbols, which any guess would fit."""
@@ -210,13 +206,6 @@ class Search:
         return lexicon
 
 
-def _has_rival(motif: Motif, others: Iterable[Motif]) -> bool:
-    """Whether one of the others is a part of the motif, or the motif with one more symbol."""
-    text = as_text(motif.tokens)
-    rivals = (as_text(other.tokens) for other in others)
-    return any(rival in text or text in (rival[1:], rival[:-1]) for rival in rivals)
-
-
 def _inner_spans(host: Motif, motifs: Iterable[Motif]) -> list[tuple[int, int]]:
     """Where motifs of at most half its length occur in the host."""
     words = {motif.tokens for motif in motifs if 2 * len(motif.tokens) <= len(host.tokens)}
@@ -234,16 +223,12 @@ def _main_uses(motif: Motif, uses: float) -> float:
 
 def _merged(host: Motif, variant: Motif, odds: float) -> Motif | None:
     """The host with a detour that spells the variant, if they share at least half."""
-    if host == variant or variant.detours or odds > 5:
+    if host == variant or variant.detours:
         return None
     detour = Detour.between(host.tokens, variant.tokens, odds)
     n_shared = len(variant.tokens) - len(detour.tokens)
     longest = max(len(host.tokens), len(variant.tokens))
-    if detour.first == detour.stop or n_shared < MIN_SHARED:
-        return None
-    # A common beginning or ending is a motif in its own right.
-    is_affix = not detour.tokens and (detour.first == 0 or detour.stop == len(host.tokens))
-    if is_affix and odds > 1.5:
+    if detour.first == detour.stop:
         return None
     if 2 * n_shared < longest + bool(detour.tokens) or (detour.tokens and odds > 1):
         return None
@@ -281,7 +266,7 @@ def _chain_cost(corpus: Corpus) -> float:
     keys = corpus.previous[known].astype(np.int64) * corpus.n_symbols + corpus.symbols[known]
     pairs, counts = np.unique(keys, return_counts=True)
     shares, rows = corpus.frequencies[pairs % corpus.n_symbols], np.bincount(corpus.previous[known])
-    return -max(log_evidence(counts, mass * shares, rows, mass) for mass in CONCENTRATIONS)
+    return -log_evidence(counts, shares, rows, CONCENTRATIONS).max()
 
 
 def find_motifs(
@@ -303,7 +288,6 @@ def find_motifs(
     allowance = budget = WORK_PER_SUBMODEL * max(max_motifs, 25)
     search = lexicon = None
     is_complete = True
-    tried: set[Motif] = set()
     for size in progress(sizes, "Motif search", verbose):
         if search is not None and lexicon is not None:
             budget -= search.corpus.work
@@ -312,19 +296,19 @@ def find_motifs(
                 is_complete = False
                 break
         corpus = Corpus(pieces[: int(np.searchsorted(pieces.string_starts, size))], frequencies)
-        search = Search(corpus, min_count, max_motifs, 0.8 * budget, rng, tried)
+        search = Search(corpus, min_count, max_motifs, 0.8 * budget, rng)
         if lexicon is None or not lexicon.motifs:
             lexicon = _from_nothing(search)
         else:
             lexicon = search.prune(lexicon.step(corpus, 2))
-            lexicon = search.improve(lexicon)[0]
+            lexicon = search.improve(lexicon, 1)[0]
     assert search is not None and lexicon is not None
     is_complete &= not search.is_spent
 
     corpus = search.corpus
     search.budget = corpus.work + allowance / 4
     lexicon = search.allow_skips(search.fold_variants(search.trim_unseen_ends(lexicon)))
-    lexicon = search.drop_imitations(search.prune(lexicon, thorough=True)).step(corpus, 2)
+    lexicon = search.drop_imitations(lexicon).step(corpus, 2)
     empty = Lexicon.empty(corpus, has_memory=True)
     if lexicon.cost(corpus) >= min(empty.cost(corpus), _chain_cost(corpus)):
         return empty, is_complete
@@ -341,7 +325,7 @@ def _from_nothing(search: Search) -> Lexicon:
     chained = Lexicon.empty(corpus, has_memory=True)
     if search.is_large:
         return search.improve(chained)[0]
-    first = replace(search, budget=search.budget / 4, tried=set())
+    first = replace(search, budget=search.budget / 4)
     plain = first.improve(Lexicon.empty(corpus, has_memory=False))[0]
     if plain.motifs:
         plain = search.prune(plain.changed(has_memory=True).step(corpus, 2)).step(corpus)

@@ -91,6 +91,8 @@ class SeriesClassifier(
 
     def _read(self, X: Any) -> PackedSeries:
         check_is_fitted(self)
+        if isinstance(X, PackedSeries):  # a figure has read them, to pick one
+            return X
         return read_series(self, X, self.channel_axis, self.n_channels_)
 
     def predict(self, X: Any) -> np.ndarray:

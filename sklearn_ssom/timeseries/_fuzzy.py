@@ -11,7 +11,7 @@ from .._base import make_generator
 from .._input.series import CHANNEL_AXIS, PackedSeries
 from .._kernels import simd
 from .._parameters import Rule, integer, number, one_of
-from .._work import even_chunks, require_memory, run_tasks
+from .._work import even_chunks, require_memory, run_by_block
 from ._classifier import SeriesClassifier, channel_spreads
 
 MEMBERSHIPS_PER_TASK = 50_000_000
@@ -239,8 +239,7 @@ class FuzzyEnvelopeClassifier(SeriesClassifier):
         ramps = self._ramps()
         chunks = even_chunks(len(series), MEMBERSHIPS_PER_TASK // ramps[..., 0].size)
         task = partial(self._memberships, ramps, True)
-        results = run_tasks(task, [series[chunk] for chunk in chunks], self.n_jobs)
-        return np.concatenate(list(results))[:, :, 0]
+        return run_by_block(task, series, chunks, self.n_jobs)[:, :, 0]
 
     def _first_envelopes(self) -> np.ndarray:
         return np.searchsorted(self.envelope_classes_, np.arange(len(self.classes_)))

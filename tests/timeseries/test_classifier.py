@@ -132,7 +132,7 @@ def test_the_saved_model_does_not_grow_with_the_training_set(model, waves):
 
 
 def test_results_do_not_depend_on_n_jobs(model, waves, monkeypatch):
-    monkeypatch.setattr("sklearn_ssom.timeseries._soinn_dp.WORK_PER_TASK", 1e7)
+    monkeypatch.setattr("sklearn_ssom.timeseries._scoring.WORK_PER_TASK", 1e7)
     monkeypatch.setattr("sklearn_ssom.timeseries._fuzzy.MEMBERSHIPS_PER_TASK", 50_000)
     X, y = waves(300)
     expected = model.fit(X, y).transform(X)

@@ -146,6 +146,13 @@ def join_rows(parts: Iterable[np.ndarray], n_rows: int) -> np.ndarray:
     return whole
 
 
+def run_by_block(
+    task: Callable[[Any], np.ndarray], samples: Any, places: Sequence[slice], n_jobs: int | None
+) -> np.ndarray:
+    """The rows that a task gives for consecutive blocks of the samples, stacked."""
+    return join_rows(run_tasks(task, Blocks(samples, places), n_jobs), len(samples))
+
+
 def progress(steps: Iterable[Item], description: str, verbose: Any) -> Iterable[Item]:
     """Show a progress bar over the steps when ``verbose`` is set."""
     if not verbose:

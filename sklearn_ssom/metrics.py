@@ -37,8 +37,7 @@ def quantization_error(som: Any, X: Any, *, sample_weight: Any = None) -> float:
         In the units of the map's ``transform``. It always falls as a map grows, so compare sizes
         by the map's ``score`` instead.
     """
-    som = _fitted_map(som)
-    return weighted_mean(som._errors(som._read(X)), sample_weight)
+    return weighted_mean(_fitted_map(som).winner_distances(X), sample_weight)
 
 
 def topographic_error(som: Any, X: Any, *, sample_weight: Any = None) -> float:
@@ -57,7 +56,7 @@ def topographic_error(som: Any, X: Any, *, sample_weight: Any = None) -> float:
         are not, and nodes across the seam of a torus are.
     """
     som = _fitted_map(som)
-    torn = som._reduce_costs(som._read(X), functools.partial(_is_torn, som.grid_.neighbourhoods()))
+    torn = som.reduce_costs(X, functools.partial(_is_torn, som.grid_.neighbourhoods()))
     return weighted_mean(torn, sample_weight)
 
 
@@ -79,13 +78,14 @@ def u_matrix(som: Any, *, kind: str | None = None, per: str = "node") -> np.ndar
     distances : ndarray of shape (n_nodes,) or (n_edges,)
     """
     som = _fitted_map(som)
-    kind = som._distance_kinds[0] if kind is None else kind
-    one_of(*som._distance_kinds).check("kind", kind)
+    geometry = som.node_geometry()
+    kind = geometry.default_kind if kind is None else kind
+    one_of(*geometry.distances).check("kind", kind)
     one_of("node", "edge").check("per", per)
     edges = som.grid_.edges
     distances = np.empty(len(edges))
     for block in even_chunks(len(edges), 2**13):
-        distances[block] = som._node_distances(edges[block, 0], edges[block, 1], kind)
+        distances[block] = geometry.distances[kind](edges[block, 0], edges[block, 1])
     return distances if per == "edge" else som.grid_.node_means(distances)
 
 
@@ -139,7 +139,7 @@ def change_points(som: Any, X: Any, *, window: int = 10, threshold: float = 12.0
     POSITIVE.check("threshold", threshold)
     som = _fitted_map(som)
     grid = som.grid_
-    places = som._node_places().astype(float)
+    places = som.node_geometry().places.astype(float)
     if 2 * window > len(points := places[som.predict(X)]):
         return np.empty(0, dtype=np.intp)
     sums = np.cumsum(

@@ -1,7 +1,7 @@
 """The saved format, and the migrations that turn an older state into the present one.
 
 A migration edits the attributes of one pickled estimator in place. Estimators inside it have
-already been migrated.
+already been migrated. It writes a value in its saved form, and so needs no class.
 """
 
 from typing import Any

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from .values import TAG
+
 # Format 1 kept no lengths, so all are equally usual.
 N_LENGTH_BINS = 64
 
@@ -40,21 +42,22 @@ def _map(state: State) -> None:
 
 def _clusterer(state: State) -> None:
     """Its groups were found by likelihood, on a map of HMMs. It has no measures of doubt."""
-    from .._input.strands import Strands
-    from ..cluster.likelihood import Mixtures
-    from ..cluster.paths import LikelihoodPath
-
     state["strands"], state["order"] = "given", "auto"
     if "som_" not in state:
         return
     som, (members, weights) = state["som_"], zip(*state.pop("_levels_"), strict=True)
     models = list(map(som.parameters_.holding, state.pop("_tables_")))
     unknown = [np.full(len(own), np.nan) for own in members]
-    mixtures = Mixtures(models, list(members), list(weights), unknown, np.ones(len(members)))
-    state["_path_"] = LikelihoodPath(mixtures, state.pop("criterion_"), state.pop("_level_labels_"))
-    state["_reader_"], state["_strands_"] = som.encoder_, Strands([])
-    state["_unigram_counts_"] = vars(som)["_unigram_counts_"]
-    state["_length_counts_"], state["_layout_"] = vars(som)["_length_counts_"], som
+    mixtures = {TAG: "mixtures", "models": models, "members": [*members], "weights": [*weights]}
+    state["_path_"] = {
+        TAG: "path by likelihood",
+        "mixtures": mixtures | {"stabilities": unknown, "sharpness": np.ones(len(members))},
+        "criterion": state.pop("criterion_"),
+        "labels": state.pop("_level_labels_"),
+    }
+    state["_reader_"], state["_strands_"] = som.encoder_, {TAG: "strands", "partners": []}
+    state["_unigram_counts_"] = som.unigram_counts_
+    state["_length_counts_"], state["_layout_"] = np.zeros(N_LENGTH_BINS), som
     state["_seen_"] = {name: value for name, value in vars(som).items() if name.endswith("_in_")}
     state["stability_"], state["realism_"] = unknown[state["n_clusters_"] - 1], np.nan
 

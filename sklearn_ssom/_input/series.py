@@ -151,11 +151,23 @@ def unwrap(X: Any) -> Any:
     return X
 
 
+def given_channel_names(estimator: Any) -> Any:
+    """The names that reading its training series left on an estimator; empty if they had none."""
+    return getattr(estimator, "channel_names_in_", ())
+
+
+def channel_names(given: Any, n_channels: int) -> list[str]:
+    """What to call the channels: by the given names, if there is one for each."""
+    if len(given) == n_channels:
+        return [*map(str, given)]
+    return ["value"] if n_channels == 1 else [f"channel {k}" for k in range(n_channels)]
+
+
 def check_channel_names(estimator: BaseEstimator, samples: list[Any], fitting: bool) -> None:
     """Series that are tables with named columns must agree with each other and with training."""
     if not samples or not hasattr(samples[0], "columns"):
         return
-    expected = [] if fitting else list(getattr(estimator, "channel_names_in_", ()))
+    expected = [] if fitting else list(given_channel_names(estimator))
     for index, sample in enumerate(samples):
         names = list(getattr(sample, "columns", ()))
         if len(names) < 2 or not all(isinstance(name, str) for name in names):

@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator
 from .._formats.values import saved_as
 from .._parameters import BOOLEAN
 from .recordings import Recordings
-from .series import CHANNEL_AXIS, read_series
+from .series import CHANNEL_AXIS, channel_names, read_series
 from .spikes import usual_range
 
 SERIES_RULES = {"channel_axis": CHANNEL_AXIS, "ignore_level": BOOLEAN}
@@ -40,9 +40,7 @@ class SeriesReader:
 
     @property
     def channel_names(self) -> list[str]:
-        n_channels = self.limits.shape[1]
-        numbered = [f"channel {k}" for k in range(n_channels)] if n_channels > 1 else ["value"]
-        return list(self.seen.get("channel_names_in_", numbered))
+        return channel_names(self.seen.get("channel_names_in_", ()), self.limits.shape[1])
 
     def read(self, X: Any, in_blocks: bool = False) -> Recordings:
         holder = _holder(self.owner, self.seen)

@@ -17,7 +17,7 @@ from .._input.weights import weighted_mean
 from .._parameters import AUTO, Rule, integer, number, one_of
 from .._work import even_chunks, join_rows, one_blas_thread, require_memory, run_tasks
 from ..grid import MAX_NODES, GeodesicGrid
-from ..som._map import BaseMap, CostFunction, _place
+from ..som._map import BaseMap, CostFunction, place_on_grid
 from ..som._vector.maps import SphericalSOM
 from .factors import log_density
 from .layout import attention, lay_out, masked_costs
@@ -237,7 +237,7 @@ class CausalSOM(OneToOneFeatureMixin, BaseMap):
         check_is_fitted(self)
         nearby = self.grid_.neighbourhoods()
         nearby[self.node_regimes_[nearby] != self.node_regimes_[:, None]] = -1
-        return self._reduce_costs(self._read(X), functools.partial(_place, self.grid_, nearby))
+        return self.reduce_costs(X, functools.partial(place_on_grid, self.grid_, nearby))
 
     def score_samples(self, X: Any) -> np.ndarray:
         """Return each row's log-likelihood gain over a model of independent features.

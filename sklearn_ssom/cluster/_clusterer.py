@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._base import make_generator
 from .._input.layout import Samples
 from .._parameters import integer
-from .._work import Blocks, join_rows, run_tasks
+from .._work import run_by_block
 from ..hmm._lanes import log_sum_exp
 from ..hmm._scoring import per_step
 from ._finder import GroupFinder
@@ -73,7 +73,7 @@ class HMMClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
                 f"path starts; got {n_clusters!r}. For more, refit with that n_clusters, "
                 "and no lower max_clusters."
             )
-        other = copy.deepcopy(self)
+        other: Self = copy.deepcopy(self)
         other.n_clusters = n_clusters
         other._select(int(n_clusters))
         return other
@@ -104,9 +104,7 @@ class HMMClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
         return self._reader_.read(X, in_blocks=True)
 
     def _by_block(self, task: Any, samples: Samples) -> np.ndarray:
-        return join_rows(
-            run_tasks(task, Blocks(samples, chunks_of(samples)), self.n_jobs), len(samples)
-        )
+        return run_by_block(task, samples, chunks_of(samples), self.n_jobs)
 
     def _log_likelihoods(self, samples: Samples) -> np.ndarray:
         return self._by_block(Scorers(self._parameters(), self._strands_), samples)
@@ -161,11 +159,23 @@ class HMMClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
         ]
         return [next(drawn[label]) for label in labels], labels
 
-    def _summaries(self, samples: Any, n_top: int, contrast: Any) -> list[ClusterSummary]:
+    def _read_labels(self, labels: Any, samples: Samples) -> np.ndarray:
+        labels = np.asarray(labels)
+        if labels.shape != (len(samples),) or not np.isin(labels, range(self.n_clusters_)).all():
+            raise ValueError(
+                f"labels must hold a cluster from 0 to {self.n_clusters_ - 1} for each of the "
+                f"{len(samples):,} samples; got {np.array2string(labels, threshold=6)}, of shape "
+                f"{labels.shape}. Pass predict(X), or None."
+            )
+        return labels
+
+    def _summaries(
+        self, samples: Any, n_top: int, labels: Any, contrast: Any
+    ) -> list[ClusterSummary]:
         """``contrast`` gives a cluster's own fields, and how central each of its members is."""
         integer(1).check("n_top", n_top)
-        labels, keys = self._labels(samples), self._keys(samples)
-        summaries = []
+        labels = self._labels(samples) if labels is None else self._read_labels(labels, samples)
+        summaries, keys = [], self._keys(samples)
         for cluster, model in enumerate(self._parameters()):
             inside = labels == cluster
             rows = np.flatnonzero(inside & samples.is_evidence)

@@ -16,7 +16,7 @@ from .._parameters import AUTO, BOOLEAN, integer
 from .._work import Blocks, Resident, join_rows, on_threads, one_blas_thread, progress, run_tasks
 from ..hmm._base import ORDER
 from ..hmm._model import Model
-from ..som._wrapper import MapWrapper
+from ..som._wrapper import SHARED_WITH_MAP, MapWrapper
 from ._map import ClusterMap, Placement
 from .description import Counter, Description, chunks_of
 from .evidence import choose_evidence, with_repeats
@@ -35,17 +35,18 @@ REALISM_STEPS = 100_000
 # The clusters' HMMs are fitted to about this many steps, and at most this many samples.
 MODEL_STEPS, MODEL_SAMPLES = 1_000_000, 20_000
 
+FINDER_RULES = {
+    "n_clusters": integer(1, MAX_CLUSTERS) | AUTO,
+    "max_clusters": integer(1, MAX_CLUSTERS) | AUTO,
+    "order": ORDER,
+    "final_state": BOOLEAN,
+}
+SHARED_WITH_HMM_MAP = SHARED_WITH_MAP | {"order": "auto", "final_state": False}
+
 
 class GroupFinder(MapWrapper):
     """Describes the samples, lays them out, groups them, and gives each group an HMM."""
 
-    _rules: ClassVar = {
-        "n_clusters": integer(1, MAX_CLUSTERS) | AUTO,
-        "max_clusters": integer(1, MAX_CLUSTERS) | AUTO,
-        "order": ORDER,
-        "final_state": BOOLEAN,
-    }
-    _shared: ClassVar = MapWrapper._shared | {"order": "auto", "final_state": False}
     # Whether compact groups follow the weights in full, as a typology of a population should.
     _cuts_by_weight: ClassVar[bool] = False
     n_clusters: int | str

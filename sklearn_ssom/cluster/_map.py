@@ -12,7 +12,7 @@ from .._input.encoder import Encoder
 from .._input.layout import Samples
 from .._input.strands import Strands
 from ..hmm._model import Model
-from ..som._map import BaseMap, CostFunction
+from ..som._map import BaseMap, CostFunction, NodeFeatures
 from ..som._vector.maps import SphericalSOM
 from .description import Description, chunks_of
 from .models import Scorers
@@ -107,8 +107,9 @@ class ClusterMap(BaseMap):
     def _winners(self, samples: Samples) -> np.ndarray:
         return self._by_block(self.winner_task, samples)
 
-    def _node_features(self) -> np.ndarray:
-        return self.node_features_
+    def _node_features(self) -> NodeFeatures:
+        kind: Any = "frequencies" if isinstance(self.reader_, Encoder) else "traits"
+        return NodeFeatures(self.node_features_, self.feature_names_, kind)
 
     def _node_distances(self, nodes: np.ndarray, others: np.ndarray, kind: str) -> np.ndarray:
         prototypes = self.vectors_.prototypes_

@@ -5,9 +5,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from .._input.reader import SEQUENCE_RULES, learn_encoder
+from .._input.learning import learn_encoder
+from .._input.reader import SEQUENCE_RULES
 from .._input.sequences import Sequences
 from .._input.strands import STRANDS, Strands, complements, on_one_strand
+from .._input.tokens import tokenize
 from .._input.weights import with_weights
 from .._kernels.counting import hash_runs
 from .._parameters import NONE, Rule
@@ -27,6 +29,7 @@ from ..som._sequence.frequency_map import FrequencyHMMSphericalSOM
 from ..som._sequence.maps import HMMSphericalSOM
 from ..som._wrapper import unwrapped
 from ._clusterer import ATTRIBUTES, PARAMETERS, RUNNING, HMMClusterer
+from ._finder import FINDER_RULES, SHARED_WITH_HMM_MAP
 from .description import Counter
 from .explaining import Explainer
 from .models import Modeller
@@ -71,13 +74,13 @@ class SequenceClusterer(HMMClusterer):
 
     _cuts_by_weight = True
     _default_map = FrequencyHMMSphericalSOM
-    _shared: ClassVar = HMMClusterer._shared | {
+    _shared: ClassVar = SHARED_WITH_HMM_MAP | {
         "strands": "auto",
         "alphabet": "auto",
         "missing_values": None,
     }
     _rules: ClassVar = (
-        HMMClusterer._rules
+        FINDER_RULES
         | SEQUENCE_RULES
         | {
             "som": NONE
@@ -115,7 +118,9 @@ class SequenceClusterer(HMMClusterer):
 
     def _read_samples(self, X: Any) -> Sequences:
         alphabet, missing_values = self._setting("alphabet"), self._setting("missing_values")
-        self._reader_, sequences, self._seen_ = learn_encoder(X, alphabet, missing_values)
+        tokens = tokenize(X)
+        self._reader_, sequences = learn_encoder(tokens, alphabet, missing_values, in_blocks=True)
+        self._seen_ = {} if tokens.table_width is None else {"n_features_in_": tokens.table_width}
         is_folded = self._reader_.is_nucleotide and self._setting("strands") == "auto"
         self._strands_ = Strands([complements(self.alphabet_)] * is_folded)
         return sequences
@@ -193,8 +198,11 @@ class SequenceClusterer(HMMClusterer):
         baseline = self._unigram_counts_, self._reader_.symbol_channels, final_state
         return gain_over_unigrams(self._mixture_log_likelihoods(sequences), sequences, *baseline)
 
-    def describe(self, X: Any, n_top: int = 5) -> list[ClusterSummary]:
-        """Return what sets each cluster apart in ``X``: n-grams, typical members and an example."""
+    def describe(self, X: Any, n_top: int = 5, *, labels: Any = None) -> list[ClusterSummary]:
+        """Return what sets each cluster apart in ``X``: n-grams, typical members and an example.
+
+        If you have ``predict(X)`` already, pass it as ``labels``.
+        """
         sequences = self._read(X)[:]
         frequencies, names = self._features(sequences, 2000)
 
@@ -206,7 +214,7 @@ class SequenceClusterer(HMMClusterer):
             example = self._spelt(sequences[rows[[centrality.argmax()]]]) if len(rows) else ""
             return {"ngrams": ngrams, "example": example}, centrality
 
-        return self._summaries(sequences, n_top, contrast)
+        return self._summaries(sequences, n_top, labels, contrast)
 
     def _spelt(self, sample: Sequences) -> str:
         """The start of a sample's first string that is not empty."""

@@ -23,6 +23,7 @@ from ..preprocessing._words import Words
 from ..som._sequence.gaussian_map import SERIES_PARAMETERS, GaussianHMMSphericalSOM
 from ..som._wrapper import unwrapped
 from ._clusterer import ATTRIBUTES, PARAMETERS, RUNNING, HMMClusterer
+from ._finder import FINDER_RULES, SHARED_WITH_HMM_MAP
 from .description import Counter
 from .explaining import Explainer
 from .models import Modeller
@@ -63,12 +64,12 @@ class SeriesClusterer(HMMClusterer):
     """
 
     _default_map = GaussianHMMSphericalSOM
-    _shared: ClassVar = HMMClusterer._shared | {
+    _shared: ClassVar = SHARED_WITH_HMM_MAP | {
         "ignore_level": False,
         "channel_axis": None,
     }
     _rules: ClassVar = (
-        HMMClusterer._rules
+        FINDER_RULES
         | SERIES_RULES
         | {
             "som": NONE
@@ -193,8 +194,11 @@ class SeriesClusterer(HMMClusterer):
         recordings = with_weights(self._read(X), sample_weight)
         return mean_per_frame(self._mixture_log_likelihoods(recordings), recordings)
 
-    def describe(self, X: Any, n_top: int = 5) -> list[ClusterSummary]:
-        """Return what sets each cluster apart in ``X``: traits of its channels, typical members."""
+    def describe(self, X: Any, n_top: int = 5, *, labels: Any = None) -> list[ClusterSummary]:
+        """Return what sets each cluster apart in ``X``: traits of its channels, typical members.
+
+        If you have ``predict(X)`` already, pass it as ``labels``.
+        """
         recordings = self._read(X)
         values, names = self._features(recordings)
         places = self._by_block(self._layout_.placement_, recordings)
@@ -203,4 +207,4 @@ class SeriesClusterer(HMMClusterer):
             fields = {"ngrams": {}, "traits": distinctive_traits(values, inside, names, n_top)}
             return fields, places[rows] @ places[rows].sum(axis=0)
 
-        return self._summaries(recordings, n_top, contrast)
+        return self._summaries(recordings, n_top, labels, contrast)

@@ -15,10 +15,10 @@ from .._base import atomic, make_generator
 from .._input.vectors import Vectors
 from .._input.weights import read_weights, weighted_mean
 from .._parameters import AUTO, NONE, Rule, integer, one_of
-from .._work import join_rows, one_blas_thread, require_memory
-from ..som._vector.codebook import log_mixture
-from ..som._vector.maps import SphericalSOM, VectorMap
-from ..som._vector.tally import means_of
+from .._work import join_rows, one_blas_thread, require_memory, run_by_block
+from ..som._vector.base import VectorMap
+from ..som._vector.codebook import Codebook, log_mixture
+from ..som._vector.maps import SphericalSOM
 from ..som._wrapper import MapWrapper, unwrapped
 from .grouping import MAX_CLUSTERS, doubt_of, heaviest_first
 from .linkage import cut_tree, merge_tree
@@ -133,7 +133,7 @@ class SOMClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMix
         self.som_ = som = self._fit_map(X, sample_weight, wanted)
         seed = som.random_state if self.random_state is None else self.random_state
         self._seed_ = int(make_generator(seed).integers(2**31))
-        samples = som._read(X)
+        samples = som.quantizer_.read(X)
         weights = read_weights(sample_weight, len(samples)) * ~samples.blank()
         evidence = table_evidence(samples, weights * (som.hits_ > 0)[som.labels_])
         self._n_rows_ = evidence.n_independent
@@ -153,10 +153,9 @@ class SOMClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMix
 
     def _fit_map(self, X: Any, sample_weight: Any, wanted: int) -> Any:
         if (som := self._frozen_map()) is not None:
-            return som._recount(X, sample_weight)
-        som = self._new_map()
-        som._check_parameters()
-        return som._fit(X, sample_weight, n_auto=max(AUTO_NODES, min(8 * wanted, 10_000)))
+            return som.recount(X, sample_weight)
+        size = max(AUTO_NODES, min(8 * wanted, 10_000))
+        return self._new_map().fit_at_size(X, size, sample_weight)
 
     def _choose_criterion(
         self, cloud: NodeCloud, rows: PlacedRows, wanted: int, n_far: int
@@ -185,7 +184,7 @@ class SOMClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMix
     def cut(self, n_clusters: int | str) -> Self:
         """Return a fitted copy with another number of clusters. The map is not trained again."""
         check_is_fitted(self)
-        other = copy.deepcopy(self).set_params(n_clusters=n_clusters)
+        other: Self = copy.deepcopy(self).set_params(n_clusters=n_clusters)
         other._check_parameters()
         with one_blas_thread:
             cloud = NodeCloud(*self._node_summaries())
@@ -195,15 +194,11 @@ class SOMClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMix
 
     def _node_summaries(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Mean, count and variance per feature of the rows of each node that won any."""
-        som, used = self.som_, self.som_.hits_ > 0
-        prototypes, hits = som.prototypes_[used], som.hits_[used]
-        means = means_of(som._sums_[used], prototypes)
-        scatters = som._squared_errors_[used] / hits - np.square(means - prototypes).sum(axis=1)
-        counts = hits * (self._n_rows_ / hits.sum())
-        return means, counts, np.maximum(scatters, 0) / means.shape[1]
+        means, hits, variances = self.som_.quantizer_.node_moments()
+        return means, hits * (self._n_rows_ / hits.sum()), variances
 
     def _merge_tree(self, means: np.ndarray, counts: np.ndarray) -> np.ndarray:
-        distances = self.som_._codebook(means).distances(Vectors(means))
+        distances = self.som_.quantizer_.codebook(means).distances(Vectors(means))
         linkage = "ward" if self.linkage == "gaussian" else self.linkage
         return merge_tree(np.minimum(distances, distances.T), counts, linkage)
 
@@ -225,7 +220,7 @@ class SOMClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMix
         labels, redraws = self._group(means, cloud)
         labels = heaviest_first(np.unique(labels, return_inverse=True)[1], counts)
         used = som.hits_ > 0
-        places = som._codebook(means).winners(Vectors(som.prototypes_))
+        places = som.quantizer_.codebook(means).winners(Vectors(som.prototypes_))
         places[used] = np.arange(len(means))
         self.node_labels_ = labels[places]
         self.labels_, self.n_clusters_ = self.node_labels_[som.labels_], int(labels.max()) + 1
@@ -292,7 +287,7 @@ class SOMClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMix
             return labels
         # Nodes taken for noise join the nearest cluster.
         kept = labels >= 0
-        nearest = self.som_._codebook(means[kept]).winners(Vectors(means))
+        nearest = self.som_.quantizer_.codebook(means[kept]).winners(Vectors(means))
         return np.where(kept, labels, labels[kept][nearest])
 
     def predict(self, X: Any) -> np.ndarray:
@@ -304,26 +299,29 @@ class SOMClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMix
         """Return each row's chance of each cluster, allowing for how stable the clusters are."""
         check_is_fitted(self)
         task = functools.partial(_chances, self.node_labels_, self._chances_)
-        return self.som_._reduce_costs(self.som_._read(X), task)
+        return self.som_.reduce_costs(X, task)
 
     def transform(self, X: Any) -> np.ndarray:
         """Return the distance from each row to the nearest node of each cluster."""
         check_is_fitted(self)
-        samples = self.som_._read(X)
+        quantizer = self.som_.quantizer_
+        samples = quantizer.read(X)
         order = np.argsort(self.node_labels_, kind="stable")
         starts = np.searchsorted(self.node_labels_[order], np.arange(self.n_clusters_))
-        least = self.som_._reduce_costs(samples, functools.partial(_least_by_group, order, starts))
-        return self.som_._in_metric(np.sqrt(least).astype(samples.dtype, copy=False))
+        task = functools.partial(_least_by_group, quantizer.codebook(), order, starts)
+        least = run_by_block(task, samples, quantizer.chunks(samples), self.som_.n_jobs)
+        return quantizer.in_metric(np.sqrt(least).astype(samples.dtype, copy=False))
 
     def score_samples(self, X: Any) -> np.ndarray:
         """Return each row's log-density under a mixture with a round Gaussian on each cluster."""
         check_is_fitted(self)
-        samples, centres = self.som_._read(X), self.som_._codebook(self.cluster_centers_)
+        quantizer = self.som_.quantizer_
+        samples, centres = quantizer.read(X), quantizer.codebook(self.cluster_centers_)
         parts = (
             log_mixture(
                 self._shares_, self._variances_, samples.n_features, centres.costs(samples[rows])
             )
-            for rows in self.som_._chunks(samples)
+            for rows in quantizer.chunks(samples)
         )
         return join_rows(parts, len(samples))
 
@@ -347,5 +345,7 @@ def _chances(labels: np.ndarray, chances: np.ndarray, costs: np.ndarray) -> np.n
     return chances_by_distance(labels, chances, costs / np.where(most > 0, most, 1))
 
 
-def _least_by_group(order: np.ndarray, starts: np.ndarray, costs: np.ndarray) -> np.ndarray:
-    return np.minimum.reduceat(costs.take(order, axis=1), starts, axis=1)
+def _least_by_group(
+    nodes: Codebook, order: np.ndarray, starts: np.ndarray, samples: Vectors
+) -> np.ndarray:
+    return np.minimum.reduceat(nodes.costs(samples).take(order, axis=1), starts, axis=1)

@@ -48,6 +48,15 @@ class SymbolAttributes(ChainAttributes, SequenceReader):
             )
         super().__setattr__(name, value)
 
+    @property
+    def unigram_counts_(self) -> np.ndarray:
+        """The training weight of each symbol and, last, of ends: the baseline of ``score``."""
+        return self._unigram_counts_
+
+    @unigram_counts_.setter
+    def unigram_counts_(self, counts: np.ndarray) -> None:
+        self._unigram_counts_ = counts
+
     def _plain_family(self, pseudo_count: float) -> Any:
         background = symbol_frequencies(self._unigram_counts_)
         return plain_family(background, self.encoder_.symbol_channels, pseudo_count)

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
@@ -24,14 +24,15 @@ from .emissions.known_states import KnownStates, Labelled
 
 ORDER = integer(0, 32) | AUTO
 
+HMM_RULES = EM_RULES | {
+    "n_states": integer(1, simd.MAX_STATES) | AUTO,
+    "order": ORDER,
+    "topology": one_of("ergodic", "left-to-right")
+    | Rule("a square mask", lambda value: isinstance(value, list | tuple | np.ndarray)),
+}
+
 
 class BaseHMM(ChainAttributes, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
-    _rules: ClassVar = EM_RULES | {
-        "n_states": integer(1, simd.MAX_STATES) | AUTO,
-        "order": ORDER,
-        "topology": one_of("ergodic", "left-to-right")
-        | Rule("a square mask", lambda value: isinstance(value, list | tuple | np.ndarray)),
-    }
     parameters_: Model
     order: int | str
     final_state: bool

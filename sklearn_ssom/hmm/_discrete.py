@@ -8,12 +8,13 @@ from .._base import atomic
 from .._input.alphabet import as_alphabet
 from .._input.encoder import Encoder
 from .._input.reader import SEQUENCE_RULES
+from .._input.sequences import Sequences
 from .._input.states import by_sample, states_at_steps
 from .._input.weights import weigh, with_weights
 from .._kernels import simd
 from . import _engine
 from ._attributes import SymbolAttributes
-from ._base import BaseHMM
+from ._base import HMM_RULES, BaseHMM
 from ._chain import checked_moves, require_probabilities
 from ._model import Model
 from ._sampling import spell
@@ -83,7 +84,7 @@ default="ergodic"
         Training log-likelihood before each iteration.
     """
 
-    _rules: ClassVar = SEQUENCE_RULES | BaseHMM._rules
+    _rules: ClassVar = SEQUENCE_RULES | HMM_RULES
 
     def __init__(
         self,
@@ -155,7 +156,7 @@ default="ergodic"
             own = model.encoder_.symbol_channels == index
             require_probabilities(f"emissionprob{place}", emissions[:, own])
         model._check_parameters()
-        model._unigram_counts_ = np.zeros(n_symbols + 1)
+        model.unigram_counts_ = np.zeros(n_symbols + 1)
         family = model._plain_family(0)
         model.parameters_ = Model.of_parts(start, moves, end, family.table(emissions), family)
         return model
@@ -182,7 +183,9 @@ default="ergodic"
 
     def score_samples(self, X: Any) -> np.ndarray:
         """Return each sample's total log-likelihood; -inf if the model cannot produce it."""
-        sequences = self._read_fitted(X)
+        return self._total_scores(self._read_fitted(X))
+
+    def _total_scores(self, sequences: Sequences) -> np.ndarray:
         return self._log_likelihoods(sequences) + UNSEEN_LOG_PROBABILITY * sequences.n_unseen
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
@@ -239,8 +242,9 @@ default="ergodic"
 
     def bic(self, X: Any) -> float:
         """Return the Bayesian information criterion, with each observed symbol as a data point."""
-        n_observed = self._read_fitted(X).n_observed.sum()
-        return self._penalized(self.score_samples(X), np.log(max(n_observed, 1)))
+        sequences = self._read_fitted(X)
+        penalty = np.log(max(sequences.n_observed.sum(), 1))
+        return self._penalized(self._total_scores(sequences), penalty)
 
     def sample(
         self, n_samples: int = 1, length: int | None = None, random_state: Any = None
@@ -266,5 +270,5 @@ def _channels_of(symbols: np.ndarray, emissions: np.ndarray) -> tuple[Any, ...]:
 def discrete_hmm_of(model: Model, encoder: Encoder, unigram_counts: np.ndarray) -> DiscreteHMM:
     """A ready estimator around a model that another has fitted."""
     hmm = DiscreteHMM(model.n_states, order=model.family.order, final_state=model.final_state)
-    hmm.encoder_, hmm._unigram_counts_, hmm.parameters_ = encoder, unigram_counts, model
+    hmm.encoder_, hmm.unigram_counts_, hmm.parameters_ = encoder, unigram_counts, model
     return hmm

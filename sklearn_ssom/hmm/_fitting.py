@@ -107,14 +107,17 @@ class Recipe:
         gain = ORDER_GAIN * sum(held_out.weights @ held_out.n_known for _, held_out in splits)
         best, reached = 0, -np.inf
         for order in range(highest + 1):
-            total = sum(trial._held_out(*split, n_states, order) for split in splits)
+            total = sum(_held_out(trial, *split, n_states, order) for split in splits)
             if total > reached + gain:
                 best, reached = order, total
             elif order > best + 1:
                 break
         return best
 
-    def _held_out(self, training: Samples, held_out: Samples, n_states: int, order: int) -> float:
-        model = self.fit_family(self.make_family(training, order), n_states, training).model
-        totals = _engine.log_likelihoods(model, model.family.read(held_out))
-        return float(held_out.weights @ totals)
+
+def _held_out(
+    recipe: Recipe, training: Samples, held_out: Samples, n_states: int, order: int
+) -> float:
+    model = recipe.fit_family(recipe.make_family(training, order), n_states, training).model
+    totals = _engine.log_likelihoods(model, model.family.read(held_out))
+    return float(held_out.weights @ totals)

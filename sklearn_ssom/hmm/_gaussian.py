@@ -21,7 +21,7 @@ from .._kernels import simd
 from .._parameters import AUTO, NONE, Rule, integer, number, one_of
 from . import _engine
 from ._attributes import GaussianAttributes
-from ._base import BaseHMM
+from ._base import HMM_RULES, BaseHMM
 from ._chain import checked_moves, split
 from ._fitting import Recipe
 from ._model import Model
@@ -98,7 +98,7 @@ class GaussianHMM(GaussianAttributes, BaseHMM):
     [0, 1, 0]
     """
 
-    _rules: ClassVar = BaseHMM._rules | {
+    _rules: ClassVar = HMM_RULES | {
         "covariance_type": COVARIANCE_TYPE,
         "tol": AUTO | Rule("a number", lambda value: isinstance(value, Real) and value == value),
         "n_components": NONE | integer(1, simd.MAX_STATES),

@@ -9,8 +9,8 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from ..grid import GeodesicGrid, PlanarGrid
+from ._layers import Layer
 from ._relief import Mesh, great_circle_path, unit
-from ._scene import Layer
 from ._style import load
 from ._territories import broken_line, cut_territories
 

@@ -9,8 +9,8 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from .._parameters import integer
-from ._models import last_step
-from ._style import category_color, describe_model, load, shorten
+from ._models import describe_model, last_step
+from ._style import category_color, load, shorten
 
 MAX_TICKS = 40
 

@@ -5,9 +5,12 @@ from typing import Any
 import numpy as np
 
 from .._parameters import integer, number
+from ..cluster._clusterer import HMMClusterer
+from ..cluster.summary import ClusterSummary
 from ..grid import GeodesicGrid
+from ._layers import NO_LABEL, Layer
 from ._relief import Relief, great_circle_path, unit
-from ._scene import NO_LABEL, Layer, Samples, Scene
+from ._scene import PlacedSamples, Scene
 from ._style import (
     CATEGORY_COLORS,
     MAX_LEGEND_ENTRIES,
@@ -93,7 +96,7 @@ def plot_globe(
     scene = Scene(model)
     if not isinstance(scene.grid, GeodesicGrid):
         raise ValueError("plot_globe needs a spherical map; draw a planar one with MapDisplay.")
-    first = f"U-matrix ({kind or scene.som._distance_kinds[0]})"
+    first = f"U-matrix ({kind or scene.geometry.default_kind})"
     layers = {first: scene.u_matrix(kind)} | scene.layers(features)
     relief, samples = Relief(scene.grid, layers[first], height), scene.samples(X, labels, names)
 
@@ -117,15 +120,21 @@ def plot_globe(
     return GlobeFigure(traces, _layout(globe_scene(scene, height), buttons, title, notes))
 
 
-def _node_summaries(scene: Scene, samples: Samples | None) -> tuple[np.ndarray, np.ndarray]:
+def _describe(clusterer: Any, samples: PlacedSamples | None) -> list[ClusterSummary]:
+    if samples is None or samples.groups is None:
+        return []
+    return clusterer.describe(samples.X, 3, labels=samples.groups.values)
+
+
+def _node_summaries(scene: Scene, samples: PlacedSamples | None) -> tuple[np.ndarray, np.ndarray]:
     """Hover text for each node: what it is, and what sets it or its cluster apart."""
     groups, hits = scene.groups, scene.som.hits_
     facts = np.array([f"node {k}, samples won: {won:,.0f}" for k, won in enumerate(hits)], object)
     if groups is not None:
         facts += _hover_lines(groups)
-    if groups is not None and hasattr(scene.model, "models_"):
+    if groups is not None and isinstance(scene.model, HMMClusterer):
         traits = np.full(scene.model.n_clusters_, "", dtype=object)
-        for summary in [] if samples is None else scene.model.describe(samples.X, 3):
+        for summary in _describe(scene.model, samples):
             lines = [f"<br>{markup(text)} ({amount})" for text, amount in summary.contrasts()]
             traits[summary.cluster] = "".join(lines)
         return facts, traits[groups.values]
@@ -194,7 +203,7 @@ def _rounded(values: np.ndarray) -> list[float]:
     return values.astype(float).round(3 - int(np.log10(np.ptp(values) or 1))).tolist()
 
 
-def _markers(samples: Samples, rows: np.ndarray, points: np.ndarray) -> list[Any]:
+def _markers(samples: PlacedSamples, rows: np.ndarray, points: np.ndarray) -> list[Any]:
     """A trace for each label, so that the legend filters them, and one for their names."""
     labels, room = samples.labels, TEXT_BUDGET // len(rows)
     names = [f"sample {row}" for row in rows.tolist()]
@@ -261,7 +270,7 @@ def _hover_lines(layer: Layer) -> np.ndarray:
     return np.array(lines, object)[layer.values]
 
 
-def _path(samples: Samples, rows: np.ndarray, relief: Relief) -> list[Any]:
+def _path(samples: PlacedSamples, rows: np.ndarray, relief: Relief) -> list[Any]:
     """The line through the samples, with its arrows, its ends and its changes of group."""
     line = great_circle_path(samples.positions[rows], relief.grid.spacing / 4)
     traces = [

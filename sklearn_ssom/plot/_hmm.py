@@ -7,7 +7,7 @@ import numpy as np
 from ..hmm._discrete import DiscreteHMM
 from ..hmm._gaussian import GaussianHMM
 from ._display import Display, fitted_step, name_ticks
-from ._models import channel_names, flat_steps, is_gaussian, last_input, last_step, rereadable
+from ._models import flat_steps, is_gaussian, known_channels, last_input, last_step, rereadable
 from ._strips import StripDisplay, by_string, read_strips
 from ._style import plain_number
 from ._units import in_user_units
@@ -50,7 +50,7 @@ def emission_table(estimator: Any, limit: int) -> HMMTable:
     hmm = last_step(estimator)
     states = [*map(str, range(hmm.n_states_))]
     if is_gaussian(hmm):
-        names, values = channel_names(hmm, hmm.means_.shape[1]), hmm.means_
+        names, values = known_channels(hmm, hmm.means_.shape[1]), hmm.means_
         if steps := flat_steps(estimator)[:-1]:
             names, values = in_user_units(steps, values)
         # Channels have units of their own, so each is shaded from its lowest mean to its highest.

@@ -16,8 +16,9 @@ from ._display import (
     literal,
     swatches,
 )
+from ._layers import NO_LABEL, Layer
 from ._relief import unit
-from ._scene import NO_LABEL, Layer, Samples, Scene
+from ._scene import PlacedSamples, Scene
 from ._style import (
     CATEGORY_COLORS,
     MAX_LEGEND_ENTRIES,
@@ -54,7 +55,7 @@ class MapDisplay(Display):
         canvas: Canvas,
         layer: Layer,
         groups: Layer | None,
-        samples: Samples | None,
+        samples: PlacedSamples | None,
         path: bool,
     ) -> None:
         self.canvas = canvas
@@ -151,7 +152,7 @@ class MapDisplay(Display):
                 if hasattr(handle, "set_sizes"):
                     handle.set_sizes([30])
 
-    def _draw_samples(self, ax: Any, samples: Samples) -> tuple[list[Any], list[str]]:
+    def _draw_samples(self, ax: Any, samples: PlacedSamples) -> tuple[list[Any], list[str]]:
         """Draw the path, markers and names, and return the legend's entries."""
         points, labels = self.canvas.project(samples.positions), samples.labels
         if self.path:

@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 
 from ._display import Display
-from ._models import criterion_name, fitted_clusterer, resolution_shares
+from ._models import LIKELIHOOD_CRITERION, fitted_clusterer, resolution_shares
 from ._style import category_color, load
 
 
@@ -38,9 +38,7 @@ class MergePathDisplay(Display):
         """Draw ``criterion_`` of any of the three clusterers."""
         model = fitted_clusterer(estimator)
         is_share = resolution_shares(model) is not None
-        name = (
-            "resolutions at which\nanother count is better" if is_share else criterion_name(model)
-        )
+        name = "resolutions at which\nanother count is better" if is_share else LIKELIHOOD_CRITERION
         return cls(model.criterion_, model.n_clusters_, name, is_share).plot(ax)
 
     def _draw(self, ax: Any) -> None:

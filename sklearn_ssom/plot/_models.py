@@ -7,7 +7,15 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from ._style import describe_model
+from .._input.series import channel_names, given_channel_names
+from ..cluster._clusterer import HMMClusterer
+from ..cluster._vectors import SOMClusterer
+from ..hmm._gaussian import GaussianHMM
+
+# What the criterion is if likelihood made the groups.
+LIKELIHOOD_CRITERION = "penalised negative log-likelihood"
+
+Clusterer = HMMClusterer | SOMClusterer
 
 
 def flat_steps(model: Any) -> list[Any]:
@@ -25,7 +33,7 @@ def last_step(model: Any) -> Any:
 
 def fitted_clusterer(estimator: Any) -> Any:
     model = last_step(estimator)
-    if not hasattr(model, "cut"):
+    if not isinstance(model, Clusterer):
         raise TypeError(
             "This figure needs a fitted SequenceClusterer, SeriesClusterer or SOMClusterer; "
             f"got {describe_model(model)}"
@@ -46,35 +54,43 @@ def last_input(model: Any, X: Any) -> Any:
 
 
 def is_gaussian(hmm: Any) -> bool:
-    return hasattr(hmm, "means_")
+    return isinstance(hmm, GaussianHMM)
 
 
-def channel_names(model: Any, n_channels: int) -> list[str]:
-    """What the user calls the channels of the series that a model was fitted on."""
-    names = getattr(model, "channel_names_in_", getattr(model, "feature_names_in_", ()))
-    if len(names) == n_channels:
-        return [*map(str, names)]
-    return ["value"] if n_channels == 1 else [f"channel {k}" for k in range(n_channels)]
+def known_channels(step: Any, n_channels: int) -> list[str]:
+    """What the user calls the channels that a step, which may be anyone's, was fitted on."""
+    given = given_channel_names(step)
+    return channel_names(given if len(given) else column_names_in(step) or (), n_channels)
+
+
+def column_names_in(step: Any) -> list[str] | None:
+    """scikit-learn records the names of a table's columns only if it had any."""
+    return list(getattr(step, "feature_names_in_", ())) or None
 
 
 def stability(clusterer: Any) -> np.ndarray | None:
     """None for a model that has not measured it."""
-    overlaps = np.asarray(getattr(clusterer, "stability_", np.nan))
+    overlaps = clusterer.stability_
     return None if np.isnan(overlaps).any() else overlaps
 
 
 def resolution_shares(clusterer: Any) -> np.ndarray | None:
     """If links made the groups, the share of the resolutions at which each count is the best."""
-    return 1 - clusterer.criterion_ if getattr(clusterer, "grouped_by_", "") == "links" else None
+    return 1 - clusterer.criterion_ if clusterer.grouped_by_ == "links" else None
 
 
-def criterion_name(clusterer: Any) -> str:
-    by_likelihood = getattr(clusterer, "grouped_by_", "") == "likelihood"
-    return "penalised negative log-likelihood" if by_likelihood else "criterion"
-
-
-def sureness(clusterer: Any, X: Any, clusters: np.ndarray) -> np.ndarray | None:
+def sureness(clusterer: Any, X: Any, clusters: np.ndarray) -> np.ndarray:
     """The probability of each sample's own cluster."""
-    if not hasattr(clusterer, "predict_proba"):
-        return None
     return np.take_along_axis(np.asarray(clusterer.predict_proba(X)), clusters[:, None], 1)[:, 0]
+
+
+def describe_model(model: Any) -> str:
+    """The end of a message that refuses a model, with the part of it that might do."""
+    hint = ""
+    if isinstance(model, Pipeline):
+        hint = " Try its last step."
+    elif isinstance(model, HMMClusterer):
+        hint = " Try its models_[k]."
+    elif hasattr(model, "best_estimator_"):  # searches have no public base class
+        hint = " Try its best_estimator_."
+    return f"{type(model).__name__}.{hint}"

@@ -7,7 +7,7 @@ from sklearn.utils.validation import validate_data
 
 from ..soinn import SOINN
 from ._display import Display, add_legend, fitted_step, literal
-from ._models import flat_steps, last_input
+from ._models import column_names_in, flat_steps, last_input
 from ._scene import feature_column
 from ._style import MAX_LEGEND_ENTRIES, category_color
 from ._units import in_user_units
@@ -45,7 +45,7 @@ class NetworkDisplay(Display):
         rows = estimator.nodes_
         if X is not None:
             rows = np.vstack([rows, validate_data(estimator, last_input(pipeline, X), reset=False)])
-        steps, given = flat_steps(pipeline)[:-1], getattr(estimator, "feature_names_in_", None)
+        steps, given = flat_steps(pipeline)[:-1], column_names_in(estimator)
         names, values = in_user_units(steps, rows, None if steps else given)
         # Principal axes would mix the user's units, so they are those of what the model sees.
         rows = values if features is not None or len(names) <= 2 else rows

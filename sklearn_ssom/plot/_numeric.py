@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from .._input.series import PackedSeries, read_series
-from ._models import channel_names, flat_steps
+from .._input.series import PackedSeries, given_channel_names, read_series
+from ._models import flat_steps, known_channels
 from ._tokens import spread_by_weight
 
 
@@ -40,5 +40,5 @@ def read_shown_series(estimator: Any, X: Any) -> ShownSeries:
     # The reader leaves the names of the channels on the estimator that it is given.
     reader = BaseEstimator()
     series = read_series(reader, X, getattr(first, "channel_axis", None) or 2)
-    named = reader if hasattr(reader, "channel_names_in_") else first
-    return ShownSeries(series, channel_names(named, series.frames.shape[1]))
+    named = reader if len(given_channel_names(reader)) else first
+    return ShownSeries(series, known_channels(named, series.frames.shape[1]))

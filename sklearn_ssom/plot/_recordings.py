@@ -4,11 +4,13 @@ from typing import Any, Self
 
 import numpy as np
 
+from .._input.series import channel_names
 from ._by_cluster import ByClusterDisplay, Members, read_members
 from ._display import Display, add_legend, literal, swatches
-from ._models import channel_names, rereadable
+from ._layers import NO_LABEL, label_layer
+from ._models import rereadable
 from ._numeric import ShownSeries, read_shown_series
-from ._scene import NO_LABEL, feature_column, label_layer
+from ._scene import feature_column
 from ._style import MAX_LEGEND_ENTRIES, category_color, load
 
 N_EXAMPLES = 30
@@ -168,7 +170,7 @@ def _read_recording(X: Any) -> tuple[np.ndarray, list[str], Any]:
     names = getattr(X, "columns", [X.name] if getattr(X, "name", None) else ())
     index = getattr(X, "index", None)
     times = _as_times(index) if hasattr(index, "dtype") else np.arange(len(values))
-    return values, [*map(str, names)] or channel_names(None, values.shape[1]), times
+    return values, [*map(str, names)] or channel_names((), values.shape[1]), times
 
 
 def _as_times(times: Any) -> np.ndarray:

@@ -5,7 +5,7 @@ from scipy import sparse
 from scipy.spatial import KDTree
 
 from ..grid import GeodesicGrid
-from ._scene import Layer
+from ._layers import Layer
 
 MAX_PATH_POINTS = 60_000
 # A mesh with fewer vertices looks faceted, so it is divided further and smoothed.

@@ -4,6 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from .._input.series import channel_names, given_channel_names, read_series
 from ..timeseries import FuzzyEnvelopeClassifier, SOINNDPClassifier
 from ._display import Display, add_legend, check_index, fitted_step, literal
 from ._models import last_input
@@ -39,9 +40,9 @@ class EnvelopeDisplay(Display):
         """Draw one channel of ``X[sample]`` with a fuzzy classifier's four nearest classes."""
         estimator, X = fitted_step(estimator, FuzzyEnvelopeClassifier), last_input(estimator, X)
         series, quantity = _read_one(estimator, X, sample, channel)
-        distances = -estimator._class_scores(series)[0]
+        distances = np.asarray(estimator.transform(series))[0]
         order = np.argsort(distances, kind="stable")[:MAX_PANELS]
-        envelopes = estimator.envelopes_[estimator._nearest_envelopes(series)[0, order]]
+        envelopes = estimator.envelopes_[estimator.nearest_envelopes(series)[0, order]]
         values = series.resampled(envelopes.shape[2])[0, :, channel]
         titles = [
             f"class {literal(estimator.classes_[k], 20)}: distance {distances[k]:.2f}"
@@ -117,7 +118,7 @@ class AlignmentDisplay(Display):
         series, quantity = _read_one(estimator, X, sample, channel)
         if label is not None and label not in estimator.classes_.tolist():
             raise ValueError(f"label must be one of classes_; got {label!r}.")
-        (alignment,) = estimator._align(series, None if label is None else [label])
+        (alignment,) = estimator.align(series, None if label is None else [label])
         template = estimator.templates_[alignment.template]
         title = f"Alignment to class {literal(estimator.classes_[template.class_index], 20)}"
         curves = series.frames[:, channel], template.mean[:, channel], template.spread[:, channel]
@@ -150,10 +151,8 @@ class AlignmentDisplay(Display):
 
 def _read_one(model: Any, X: Any, sample: int, channel: int) -> tuple[Any, str]:
     """One series, and the name of its channel."""
-    series = model._read(X)
+    series = read_series(model, X, model.channel_axis, model.n_channels_)
     check_index("sample", sample, len(series))
     check_index("channel", channel, model.n_channels_)
-    name = "value" if model.n_channels_ == 1 else f"channel {channel}"
-    if hasattr(model, "channel_names_in_"):
-        name = literal(model.channel_names_in_[channel], 20)
-    return series[sample : sample + 1], name
+    names = channel_names(given_channel_names(model), model.n_channels_)
+    return series[sample : sample + 1], literal(names[channel], 20)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ._display import Display, add_legend, category_style, literal, name_ticks, swatches
-from ._scene import sample_names
+from ._layers import sample_names
 from ._style import MAX_LEGEND_ENTRIES
 from ._tokens import read_tokens
 

@@ -33,13 +33,6 @@ def plain_number(value: float) -> str:
     return f"{value:.0f}" if 1e3 <= abs(value) < 1e12 else f"{value:.4g}"
 
 
-def describe_model(model: Any) -> str:
-    """The end of a message that refuses a model, with the part of it that might do."""
-    parts = {"best_estimator_": "best_estimator_", "models_": "models_[k]", "steps": "last step"}
-    hints = [f" Try its {part}." for name, part in parts.items() if hasattr(model, name)]
-    return f"{type(model).__name__}.{''.join(hints)}"
-
-
 def load(module: str) -> Any:
     try:
         return importlib.import_module(module)

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ._layers import Layer
 from ._relief import Mesh
-from ._scene import Layer
 from ._style import category_color
 
 # Areas take these where the samples on them have colours of another meaning.

@@ -6,8 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from .._input.encoder import Encoder
 from .._input.layout import expand_ranges
-from ._style import CATEGORY_COLORS, category_color, describe_model
+from .._input.reader import SequenceReader
+from ..cluster._sequences import SequenceClusterer
+from ._models import describe_model
+from ._style import CATEGORY_COLORS, category_color
 
 MAX_COLORED = 2 * len(CATEGORY_COLORS)
 OTHER_COLOR = "#DDDDDD"
@@ -77,11 +81,7 @@ def read_tokens(model: Any, X: Any, as_given: bool = False) -> ShownTokens:
     With several channels, a word joins the symbols that they hold at one step. ``as_given``
     keeps alignment gaps and trailing N, as paths do.
     """
-    encoder = getattr(getattr(model, "som_", model), "encoder_", None)
-    if encoder is None:
-        raise TypeError(
-            f"This figure needs a model of symbol sequences; got {describe_model(model)}"
-        )
+    encoder = _encoder_of(model)
     sequences = encoder.read(X)
     codes, words, steps = sequences.symbols, [*encoder.symbol_names, "?"], sequences.steps
     if encoder.channels:
@@ -95,6 +95,16 @@ def read_tokens(model: Any, X: Any, as_given: bool = False) -> ShownTokens:
         codes = np.where(steps.is_gap, len(words), len(words) - 1)
         codes[steps.places], words = sequences.symbols, [*words, "-"]
     return ShownTokens(codes.ravel(), steps.string_starts, steps.string_owners, words, len(steps))
+
+
+def _encoder_of(model: Any) -> Encoder:
+    if isinstance(model, SequenceClusterer):
+        return model.som_.encoder_
+    if not isinstance(model, SequenceReader):
+        raise TypeError(
+            f"This figure needs a model of symbol sequences; got {describe_model(model)}"
+        )
+    return model.encoder_
 
 
 def sorted_rows(table: np.ndarray) -> np.ndarray:

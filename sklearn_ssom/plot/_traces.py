@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from ..grid import GeodesicGrid
+from ._layers import Layer
 from ._relief import Relief, unit
-from ._scene import Layer, Scene
+from ._scene import Scene
 from ._style import shorten
 from ._territories import Territories, broken_line, central_rows
 

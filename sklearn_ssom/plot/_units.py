@@ -46,9 +46,13 @@ def names_along(steps: list[Any], given: Any = None) -> list[Any]:
     return names
 
 
+def column_titles(names: Any, values: np.ndarray) -> list[str]:
+    """The names, or for None those that scikit-learn gives to unnamed columns."""
+    return [f"x{column}" for column in range(values.shape[1])] if names is None else list(names)
+
+
 def _table(names: Any, values: np.ndarray, suffix: str = "") -> Table:
-    names = [f"x{column}" for column in range(values.shape[1])] if names is None else names
-    kept = np.flatnonzero(~np.isnan(values).all(axis=0))
+    names, kept = column_titles(names, values), np.flatnonzero(~np.isnan(values).all(axis=0))
     return Table([f"{names[column]}{suffix}" for column in kept], values[:, kept])
 
 

@@ -48,6 +48,8 @@ class FrequencyVectorizer(SequenceReader, TransformerMixin, Estimator):
     """
 
     _rules: ClassVar = SEQUENCE_RULES | FREQUENCY_RULES
+    _vocabulary_: np.ndarray | None
+    _positional_shape_: tuple[int, int]
 
     def __init__(
         self,
@@ -67,25 +69,9 @@ class FrequencyVectorizer(SequenceReader, TransformerMixin, Estimator):
     @atomic
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the alphabet and the columns."""
-        self._choose_columns(self._read_training(X))
+        sequences = self._read_training(X)
+        self.counter_ = _choose_columns(self, sequences)
         return self
-
-    def _choose_columns(self, sequences: Sequences) -> None:
-        n_symbols = sequences.n_symbols
-        self._vocabulary_: np.ndarray | None = None
-        if self.frequency == "pooled":
-            order = (
-                (3 if n_symbols <= 6 else 2) if self.ngram_length == "auto" else self.ngram_length
-            )
-            self._vocabulary_ = commonest_ngrams(sequences, int(order), self.max_ngrams)
-            return
-        self._positional_shape_ = max(1, int(np.diff(sequences.string_starts).max()) - 1), n_symbols
-        n_slots = self.counter_.n_features
-        if n_slots > MAX_POSITIONAL_SLOTS:
-            raise ValueError(
-                f'frequency="positional" needs {n_slots:,} columns for these strings and symbols, '
-                f'and the limit is {MAX_POSITIONAL_SLOTS:,}; use frequency="pooled".'
-            )
 
     @property
     def counter_(self) -> PooledCounter | PositionalCounter:
@@ -93,6 +79,14 @@ class FrequencyVectorizer(SequenceReader, TransformerMixin, Estimator):
         if self._vocabulary_ is None:
             return PositionalCounter(*self._positional_shape_)
         return PooledCounter(self._vocabulary_, len(self.alphabet_))
+
+    @counter_.setter
+    def counter_(self, counter: PooledCounter | PositionalCounter) -> None:
+        if isinstance(counter, PooledCounter):
+            self._vocabulary_ = counter.vocabulary
+        else:
+            self._vocabulary_ = None
+            self._positional_shape_ = counter.n_positions, counter.n_symbols
 
     def transform(self, X: Any) -> sparse.csr_matrix:
         """Return the frequency vectors."""
@@ -115,12 +109,27 @@ class FrequencyVectorizer(SequenceReader, TransformerMixin, Estimator):
         return np.array(names, dtype=object)
 
 
+def _choose_columns(
+    vectorizer: FrequencyVectorizer, sequences: Sequences
+) -> PooledCounter | PositionalCounter:
+    n_symbols, length = sequences.n_symbols, vectorizer.ngram_length
+    if vectorizer.frequency == "pooled":
+        order = (3 if n_symbols <= 6 else 2) if length == "auto" else int(length)
+        return PooledCounter(commonest_ngrams(sequences, order, vectorizer.max_ngrams), n_symbols)
+    counter = PositionalCounter(max(1, int(np.diff(sequences.string_starts).max()) - 1), n_symbols)
+    if counter.n_features > MAX_POSITIONAL_SLOTS:
+        raise ValueError(
+            f'frequency="positional" needs {counter.n_features:,} columns for these strings and '
+            f'symbols, and the limit is {MAX_POSITIONAL_SLOTS:,}; use frequency="pooled".'
+        )
+    return counter
+
+
 def fit_vectorizer(
     vectorizer: FrequencyVectorizer, encoder: Encoder, sequences: Sequences
 ) -> FrequencyVectorizer:
     """Fit on sequences that another estimator has read."""
-    vectorizer.encoder_ = encoder
-    vectorizer._choose_columns(sequences)
+    vectorizer.encoder_, vectorizer.counter_ = encoder, _choose_columns(vectorizer, sequences)
     return vectorizer
 
 
@@ -129,15 +138,16 @@ def add_columns(
 ) -> np.ndarray:
     """Take in a later batch's n-grams while there is room; return the old columns' places."""
     vectorizer.encoder_ = encoder
-    old = vectorizer._vocabulary_
-    if old is None or len(old) >= vectorizer.max_ngrams:
-        return np.arange(vectorizer.counter_.n_features)
+    counter = vectorizer.counter_
+    if not isinstance(counter, PooledCounter) or counter.n_features >= vectorizer.max_ngrams:
+        return np.arange(counter.n_features)
+    old = counter.vocabulary
     known = set(map(tuple, old.tolist()))
     found = commonest_ngrams(sequences, old.shape[1], vectorizer.max_ngrams)
     is_new = np.array([tuple(row) not in known for row in found.tolist()], dtype=bool)
     joined = np.vstack([old, found[is_new]])[: vectorizer.max_ngrams]
     order = np.argsort((joined >= 0).sum(axis=1), kind="stable")
-    vectorizer._vocabulary_ = joined[order]
+    vectorizer.counter_ = PooledCounter(joined[order], sequences.n_symbols)
     return np.argsort(order)[: len(old)]
 
 

@@ -1,6 +1,7 @@
 """N-gram vocabularies and counts. A vocabulary has a row of symbol codes for each n-gram, padded
 with -1; shorter n-grams come first, and each one's prefix and last symbol are in it too."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -46,23 +47,27 @@ class PooledCounter:
     """Gives the share of each n-gram of a vocabulary among those that a sample holds."""
 
     def __init__(self, vocabulary: np.ndarray, n_symbols: int) -> None:
+        self.vocabulary, self.n_symbols = vocabulary, n_symbols
         self.n_features, self.order = vocabulary.shape
-        lengths = (vocabulary >= 0).sum(axis=1)
-        self.lengths = lengths
+        self.lengths = (vocabulary >= 0).sum(axis=1)
+
+    @functools.cached_property
+    def _tables(self) -> tuple[np.ndarray, np.ndarray]:
+        """The column of each symbol, and of each n-gram when one more symbol follows it."""
+        vocabulary, lengths = self.vocabulary, self.lengths
         n_unigrams = int((lengths == 1).sum())
-        self.unigrams = np.full(n_symbols + 1, self.n_features, dtype=np.int32)
-        self.unigrams[vocabulary[:n_unigrams, 0]] = np.arange(n_unigrams)
-        self.extensions = np.full((self.n_features + 1, n_unigrams + 1), self.n_features, np.int32)
-        columns = self.unigrams[vocabulary[:, 0]]
+        unigrams = np.full(self.n_symbols + 1, self.n_features, dtype=np.int32)
+        unigrams[vocabulary[:n_unigrams, 0]] = np.arange(n_unigrams)
+        extensions = np.full((self.n_features + 1, n_unigrams + 1), self.n_features, np.int32)
+        columns = unigrams[vocabulary[:, 0]]
         for k in range(1, self.order):
-            last = np.minimum(self.unigrams[vocabulary[:, k]], n_unigrams)
-            self.extensions[columns[lengths == k + 1], last[lengths == k + 1]] = np.flatnonzero(
-                lengths == k + 1
-            )
-            columns = self.extensions[columns, last]
+            last, ends_here = np.minimum(unigrams[vocabulary[:, k]], n_unigrams), lengths == k + 1
+            extensions[columns[ends_here], last[ends_here]] = np.flatnonzero(ends_here)
+            columns = extensions[columns, last]
+        return unigrams, extensions
 
     def __call__(self, sequences: Sequences) -> sparse.csr_matrix:
-        data, indices, indptr = count_ngrams(sequences, self.unigrams, self.extensions, self.order)
+        data, indices, indptr = count_ngrams(sequences, *self._tables, self.order)
         totals = np.diff(np.concatenate([[0], np.cumsum(data)])[indptr])
         data /= np.repeat(totals, np.diff(indptr))
         return sparse.csr_matrix((data, indices, indptr), (len(sequences), self.n_features))

@@ -4,19 +4,40 @@ import functools
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from .._base import Estimator
-from .._work import Blocks, join_rows, run_tasks
+from .._work import run_by_block
 from ..grid import Grid
 
 # Maps a block of samples to a table of shape (n_samples, n_nodes) in which lower is better.
 CostFunction = Callable[[Any], np.ndarray]
 BEST_NODE = operator.methodcaller("argmin", axis=1)
+
+
+class NodeGeometry(NamedTuple):
+    """How a map's nodes lie to each other."""
+
+    # By kind, the default first: how much each of some nodes differs from its partner in others.
+    distances: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]]
+    places: np.ndarray  # a point for each node, by which a path's changes are measured
+
+    @property
+    def default_kind(self) -> str:
+        return next(iter(self.distances))
+
+
+class NodeFeatures(NamedTuple):
+    """What each node holds, as a row of the values that users know by name."""
+
+    values: np.ndarray
+    names: Any  # None for columns that had no names
+    # The map's own input columns, frequencies of symbols or n-grams, or traits of series.
+    kind: Literal["columns", "frequencies", "traits"]
 
 
 class BaseMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator, ABC):
@@ -50,12 +71,11 @@ class BaseMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator, ABC)
         """How typical each sample is; higher is more typical."""
 
     def _node_places(self) -> np.ndarray:
-        """A point for each node, by which a path's changes are measured."""
         return self.grid_.unfold()
 
-    def _node_features(self) -> np.ndarray:
-        """What each node holds, as a row of the values that users know by name."""
-        return self.prototypes_  # type: ignore[attr-defined]
+    def _node_features(self) -> NodeFeatures:
+        names = getattr(self, "feature_names_in_", None)
+        return NodeFeatures(self.prototypes_, names, "columns")  # type: ignore[attr-defined]
 
     @property
     def _n_features_out(self) -> int:
@@ -69,14 +89,12 @@ class BaseMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator, ABC)
         return functools.partial(reduce_block, self._cost_function(), reduce)
 
     def _by_block(self, task: Callable[[Any], np.ndarray], samples: Any) -> np.ndarray:
-        blocks = Blocks(samples, self._chunks(samples))
-        return join_rows(run_tasks(task, blocks, self.n_jobs), len(samples))
+        return run_by_block(task, samples, self._chunks(samples), self.n_jobs)
 
     def _winners(self, samples: Any) -> np.ndarray:
         return self._reduce_costs(samples, BEST_NODE)
 
     def _errors(self, samples: Any) -> np.ndarray:
-        """How far each sample is from its winner, in the units of ``transform``."""
         return self._reduce_costs(samples, operator.methodcaller("min", axis=1))
 
     def predict(self, X: Any) -> np.ndarray:
@@ -94,8 +112,44 @@ class BaseMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator, ABC)
         A sample stands at its winning node, drawn toward the neighbours that suit it best.
         """
         check_is_fitted(self)
-        place = functools.partial(_place, self.grid_, self.grid_.neighbourhoods())
+        place = functools.partial(place_on_grid, self.grid_, self.grid_.neighbourhoods())
         return self._reduce_costs(self._read(X), place)
+
+    def winner_distances(self, X: Any) -> np.ndarray:
+        """Return how far each sample is from its winning node, as in ``quantization_error``."""
+        check_is_fitted(self)
+        return self._errors(self._read(X))
+
+    def reduce_costs(self, X: Any, reduce: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        """Return ``reduce`` of the samples' costs at all nodes, without holding the whole table.
+
+        ``reduce`` gets blocks of shape (n_rows, n_nodes), in which a row's winner is the lowest. It
+        may overwrite them, and returns a value or a row for each of their rows.
+        """
+        check_is_fitted(self)
+        return self._reduce_costs(self._read(X), reduce)
+
+    def node_geometry(self) -> NodeGeometry:
+        """Return how the nodes lie to each other, as ``u_matrix`` and ``change_points`` see it.
+
+        ``distances[kind](nodes, others)`` compares two arrays of nodes pair by pair, and
+        ``places`` holds a point for each node.
+        """
+        check_is_fitted(self)
+        distances: dict[str, Any] = {
+            kind: functools.partial(self._node_distances, kind=kind)
+            for kind in self._distance_kinds
+        }
+        return NodeGeometry(distances, self._node_places())
+
+    def node_features(self) -> NodeFeatures:
+        """Return what figures show of each node.
+
+        ``values`` has a row for each node, and ``names`` names its columns or is None. ``kind`` is
+        "columns" (those of the input), "frequencies" (of symbols or n-grams) or "traits".
+        """
+        check_is_fitted(self)
+        return self._node_features()
 
 
 def reduce_block(
@@ -104,7 +158,8 @@ def reduce_block(
     return reduce(costs(block))
 
 
-def _place(grid: Grid, neighbourhoods: np.ndarray, costs: np.ndarray) -> np.ndarray:
+def place_on_grid(grid: Grid, neighbourhoods: np.ndarray, costs: np.ndarray) -> np.ndarray:
+    """Each sample at its winner, drawn toward the cheapest of that node's neighbours."""
     nodes = neighbourhoods[costs.argmin(axis=1)]
     present = nodes >= 0
     nodes = np.where(present, nodes, nodes[:, :1])

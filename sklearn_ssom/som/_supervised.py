@@ -18,7 +18,8 @@ from .._input.targets import read_labels, read_values
 from .._input.weights import read_weights
 from .._parameters import NONE, Rule, number
 from ._map import BaseMap
-from ._vector.maps import SphericalSOM, VectorMap
+from ._vector.base import VectorMap
+from ._vector.maps import SphericalSOM
 from ._wrapper import MapWrapper, unwrapped
 
 _PARAMETERS = """Parameters
@@ -81,7 +82,7 @@ class _NodePredictor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, MapWrapp
         weights = read_weights(sample_weight, n_samples)
         if isinstance(som, VectorMap):
             # A blank row says nothing about the node that it falls on.
-            weights = weights * ~som._read(X).blank()
+            weights = weights * ~som.quantizer_.read(X).blank()
         # Weights count as copies, unless they were scaled to average less than one.
         weights = weights / min(1, weights[weights > 0].mean())
         won = sparse.csr_array((weights, (winners, np.arange(n_samples))), (len(nodes), n_samples))
@@ -105,7 +106,7 @@ class _NodePredictor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, MapWrapp
 
     @property
     def _n_features_out(self) -> int:
-        return self.som_._n_features_out
+        return self.som_.grid_.n_nodes
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -11,6 +11,9 @@ from sklearn.utils.validation import check_is_fitted
 from .._base import Estimator
 from ._map import BaseMap
 
+# Parameters that the map takes over, unless they hold the value given here.
+SHARED_WITH_MAP = {"random_state": None, "n_jobs": None, "verbose": False}
+
 
 def unwrapped(som: Any) -> Any:
     """The map inside a ``FrozenEstimator``, and anything else as it is."""
@@ -21,8 +24,7 @@ class MapWrapper(Estimator):
     """Holds a map in the parameter ``som``, where None stands for ``_default_map()``."""
 
     _default_map: ClassVar[type[BaseMap]]
-    # Parameters that the map takes over, unless they hold the value given here.
-    _shared: ClassVar[dict[str, Any]] = {"random_state": None, "n_jobs": None, "verbose": False}
+    _shared: ClassVar[dict[str, Any]] = SHARED_WITH_MAP
     som: Any
     som_: Any
 

@@ -12,8 +12,8 @@ from sklearn_ssom import PlanarSOM, SOMClassifier, SOMClusterer, SOMRegressor, S
 from sklearn_ssom.grid import GeodesicGrid
 from sklearn_ssom.metrics import u_matrix
 from sklearn_ssom.plot import MapDisplay, plot_globe
+from sklearn_ssom.plot._layers import Layer
 from sklearn_ssom.plot._relief import Relief
-from sklearn_ssom.plot._scene import Layer
 from sklearn_ssom.plot._territories import cut_territories
 
 IRIS = load_iris(as_frame=True)

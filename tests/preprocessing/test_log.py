@@ -8,7 +8,7 @@ import pytest
 from sklearn.model_selection import train_test_split
 
 from sklearn_ssom import DiscreteHMM
-from sklearn_ssom.plot._scene import sample_names
+from sklearn_ssom.plot._layers import sample_names
 from sklearn_ssom.preprocessing import sequences_from_log
 
 each_frame = pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pl.LazyFrame, pa.table])

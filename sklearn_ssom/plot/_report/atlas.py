@@ -6,9 +6,10 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from .._canvas import SphereCanvas
+from .._layers import Layer
 from .._maps import canvas_of
 from .._relief import Relief, unit
-from .._scene import Layer, Samples, Scene, cluster_names
+from .._scene import PlacedSamples, Scene, cluster_names
 from .._territories import broken_line, central_rows, cut_territories, territory_colors
 from .._traces import (
     banded_scale,
@@ -30,7 +31,7 @@ OUTSIDE = -1
 
 
 class Atlas:
-    def __init__(self, scene: Scene, samples: Samples) -> None:
+    def __init__(self, scene: Scene, samples: PlacedSamples) -> None:
         self.scene, self.samples, self.canvas = scene, samples, canvas_of(scene)
         self.places = self.canvas.project(samples.positions)
         self.relief = None

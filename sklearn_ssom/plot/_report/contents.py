@@ -9,6 +9,8 @@ from scipy import sparse
 from sklearn.utils.sparsefuncs import mean_variance_axis
 
 from ..._input.layout import expand_ranges, starts_of
+from ...cluster._sequences import SequenceClusterer
+from ...cluster._series import SeriesClusterer
 from .._hmm import hmm_in_words
 from .._models import flat_steps, last_step
 from .._numeric import read_shown_series
@@ -39,9 +41,11 @@ class Contents(ABC):
 def contents_of(estimator: Any, given: Any, X: Any) -> Contents:
     """``given`` is what the user passed, and ``X`` what reaches the clusterer."""
     model = last_step(estimator)
-    if not hasattr(model, "models_"):
-        return Rows(estimator, given, X)
-    return Symbols(model, X) if hasattr(model, "alphabet_") else Series(estimator, given, X)
+    if isinstance(model, SequenceClusterer):
+        return SymbolContents(model, X)
+    if isinstance(model, SeriesClusterer):
+        return SeriesContents(estimator, given, X)
+    return RowContents(estimator, given, X)
 
 
 def _first_steps(values: np.ndarray, lengths: np.ndarray) -> dict[str, Any]:
@@ -63,8 +67,8 @@ class Described(Contents):
     def _picture(self, inside: np.ndarray, cluster: int) -> dict[str, Any]: ...
 
     def cards(self, model: Any, clusters: np.ndarray) -> list[dict[str, Any]]:
-        cards = []
-        for summary, hmm in zip(model.describe(self.X, N_TOP), model.models_, strict=True):
+        cards, summaries = [], model.describe(self.X, N_TOP, labels=clusters)
+        for summary, hmm in zip(summaries, model.models_, strict=True):
             inside = clusters == summary.cluster
             data = [self._picture(inside, summary.cluster)] if inside.any() else []
             traits = [[shorten(text, 100), amount] for text, amount in summary.contrasts()]
@@ -82,7 +86,7 @@ class Described(Contents):
         return cards
 
 
-class Symbols(Described):
+class SymbolContents(Described):
     def __init__(self, model: Any, X: Any) -> None:
         self.X, self.tokens = X, read_tokens(model, X)
         self.table = self.tokens.table(self.tokens.usual_length(MAX_PICTURED_STEPS))
@@ -106,7 +110,7 @@ class Symbols(Described):
         return pictures.index_picture(self.table[rows], [c for _, c in self.tokens.legend], is_cut)
 
 
-class Series(Described):
+class SeriesContents(Described):
     def __init__(self, estimator: Any, given: Any, X: Any) -> None:
         self.X, self.shown = X, read_shown_series(estimator, given)
         # One scale for all cards, which a few spikes do not stretch.
@@ -122,7 +126,7 @@ class Series(Described):
         return pictures.series_picture(self.shown, 1.0 * inside, cluster, self.limits)
 
 
-class Rows(Contents):
+class RowContents(Contents):
     """Vectors, in the user's columns. What sets a cluster apart is its most unusual means."""
 
     def __init__(self, estimator: Any, given: Any, X: Any) -> None:

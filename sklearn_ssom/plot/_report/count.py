@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from ...cluster._vectors import SOMClusterer
 from ...cluster.summary import stability_word
-from .._models import criterion_name, resolution_shares, stability
+from .._models import LIKELIHOOD_CRITERION, resolution_shares, stability
 from .._style import category_color
 from .pictures import figure
 
@@ -17,7 +18,7 @@ GOOD_FIT, POOR_FIT = 0.8, 0.5
 
 def default_counts(model: Any) -> list[int]:
     """The counts that are the best at some resolution, or the one best count; then the nearest."""
-    if getattr(model, "clusterer", None) is not None:  # it may take no count
+    if isinstance(model, SOMClusterer) and model.clusterer is not None:  # it may take no count
         return []
     counts, shares = 1 + np.arange(len(model.criterion_)), resolution_shares(model)
     if shares is None:
@@ -63,7 +64,7 @@ def _by_gaps(model: Any) -> list[str]:
     order = np.argsort(criterion, kind="stable")
     best = order[0] + 1
     in_use = ", the count in use" * int(best == count)
-    sentences = [f"The {criterion_name(model)} is lowest at {best}{in_use}."]
+    sentences = [f"The {LIKELIHOOD_CRITERION} is lowest at {best}{in_use}."]
     rival = order[1] + 1 if best == count and len(order) > 1 else count
     if np.ptp(criterion) > 0 and rival <= len(criterion):
         gap = (criterion[rival - 1] - criterion.min()) / np.ptp(criterion)
@@ -75,7 +76,7 @@ def _by_gaps(model: Any) -> list[str]:
 
 def fit_verdict(model: Any) -> str:
     """What ``realism_`` means for the models on the cards; nothing if it was not measured."""
-    realism = getattr(model, "realism_", np.nan)
+    realism = np.nan if isinstance(model, SOMClusterer) else model.realism_
     if np.isnan(realism):
         return ""
     quality = "well" if realism >= GOOD_FIT else "roughly" if realism >= POOR_FIT else "poorly"

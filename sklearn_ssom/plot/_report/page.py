@@ -1,6 +1,7 @@
 """Gathering the report's data, and writing it into the page."""
 
 import base64
+import functools
 import html
 import itertools
 import json
@@ -13,8 +14,9 @@ import numpy as np
 
 from ..._parameters import integer
 from ...cluster.summary import stability_word
+from .._layers import NO_LABEL, Layer, label_layers
 from .._models import fitted_clusterer, rereadable, stability, sureness
-from .._scene import NO_LABEL, Layer, Samples, Scene, label_layers
+from .._scene import PlacedSamples, Scene
 from .._style import CATEGORY_COLORS, NO_LABEL_COLOR, load, shorten
 from .._traces import web_file
 from .atlas import Atlas
@@ -65,14 +67,15 @@ def write_report(
         raise TypeError("X is None; pass the samples that the report is to show.")
     scene, X = Scene(model), rereadable(X)
     samples = scene.samples(X, None, names)
-    assert samples is not None
+    assert samples is not None and samples.groups is not None
     layers = label_layers(labels, len(samples.positions))
     atlas, contents = Atlas(scene, samples), contents_of(model, X, samples.X)
 
     # A cut can leave a cluster empty, and so repeat a count; the model itself comes last, and wins.
     others = (clusterer.cut(k) for k in sorted({*map(int, counts)} - {clusterer.n_clusters_}))
-    cuts = itertools.chain(others, [clusterer])
-    levels = {cut.n_clusters_: _level(cut, samples, atlas, contents) for cut in cuts}
+    level_of = functools.partial(_level, samples=samples, atlas=atlas, contents=contents)
+    levels = {cut.n_clusters_: level_of(cut, cut.predict(samples.X)) for cut in others}
+    levels[clusterer.n_clusters_] = level_of(clusterer, samples.groups.values)
     values = contents.for_page()
     report = {
         "labels": [*map(_column, layers)],
@@ -117,9 +120,10 @@ def _column(layer: Layer) -> dict[str, Any]:
     return column | {"values": layer.values}
 
 
-def _level(model: Any, samples: Samples, atlas: Atlas, contents: Contents) -> dict[str, Any]:
+def _level(
+    model: Any, clusters: np.ndarray, samples: PlacedSamples, atlas: Atlas, contents: Contents
+) -> dict[str, Any]:
     """What the page shows for one number of clusters."""
-    clusters = np.asarray(model.predict(samples.X))
     sure, overlaps = sureness(model, samples.X, clusters), stability(model)
     cards = contents.cards(model, clusters)
     for cluster, card in enumerate(cards):
@@ -127,7 +131,7 @@ def _level(model: Any, samples: Samples, atlas: Atlas, contents: Contents) -> di
     return atlas.territories(model, clusters) | {
         "clusters": clusters,
         # Rounded down, so that only certainty reads as 100%.
-        "sure": None if sure is None else (100 * sure + 1e-6).astype(np.uint8),
+        "sure": (100 * sure + 1e-6).astype(np.uint8),
         "cards": cards,
     }
 

@@ -3,7 +3,7 @@
 import functools
 import math
 from abc import abstractmethod
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
@@ -37,16 +37,17 @@ MIN_AUTO_RADIUS = 1.0
 # The model of all the data is the best of some starts, after some steps on part of it.
 N_STARTS, START_STEPS, START_SIZE = 8, 30, 20_000
 
+HMM_MAP_RULES = {
+    "n_nodes": integer(1, MAX_NODES) | AUTO,
+    "n_states": integer(1, simd.MAX_STATES),
+    "order": ORDER,
+    "n_epochs": integer(1),
+    "final_state": BOOLEAN,
+    "radius": POSITIVE | AUTO,
+}
+
 
 class BaseHMMMap(BaseMap):
-    _rules: ClassVar = {
-        "n_nodes": integer(1, MAX_NODES) | AUTO,
-        "n_states": integer(1, simd.MAX_STATES),
-        "order": ORDER,
-        "n_epochs": integer(1),
-        "final_state": BOOLEAN,
-        "radius": POSITIVE | AUTO,
-    }
     n_nodes: int | str
     n_states: int
     order: int | str

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..._input.sequences import Sequences
 from ...preprocessing._frequencies import FrequencyVectorizer, add_columns, fit_vectorizer
-from .._map import CostFunction
+from .._map import CostFunction, NodeFeatures
 from .batch import Counter
 from .costs import FusedCosts, PublishedCosts
 from .maps import ATTRIBUTES, PARAMETERS, HMMSphericalSOM
@@ -106,9 +106,10 @@ class FrequencyHMMSphericalSOM(HMMSphericalSOM):
     def _counter(self) -> Counter:
         return self.vectorizer_.counter_
 
-    def _node_features(self) -> np.ndarray:
+    def _node_features(self) -> NodeFeatures:
         features = self.prototypes_ if self._is_online_ else self.prototypes_**2
-        return self.vectorizer_.counter_.as_shares(features)
+        shares = self.vectorizer_.counter_.as_shares(features)
+        return NodeFeatures(shares, self.vectorizer_.get_feature_names_out(), "frequencies")
 
     def _cost_function(self) -> CostFunction:
         costs = PublishedCosts if self._is_online_ else FusedCosts

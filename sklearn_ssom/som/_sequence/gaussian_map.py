@@ -16,8 +16,8 @@ from ...hmm.emissions.gaussian import COVARIANCE_TYPE, Gaussian
 from ...hmm.emissions.units import Units
 from ...preprocessing._traits import trait_names
 from ...preprocessing._words import Words
-from .._map import CostFunction
-from .base import BaseHMMMap
+from .._map import CostFunction, NodeFeatures
+from .base import HMM_MAP_RULES, BaseHMMMap
 from .batch import Counter
 from .costs import FusedCosts
 
@@ -54,7 +54,7 @@ class GaussianHMMSphericalSOM(GaussianAttributes, BaseHMMMap):
     """
 
     _distance_kinds = ("frequency", "parameters", "likelihood")
-    _rules: ClassVar = BaseHMMMap._rules | SERIES_RULES | {"covariance_type": COVARIANCE_TYPE}
+    _rules: ClassVar = HMM_MAP_RULES | SERIES_RULES | {"covariance_type": COVARIANCE_TYPE}
 
     def __init__(
         self,
@@ -123,11 +123,12 @@ class GaussianHMMSphericalSOM(GaussianAttributes, BaseHMMMap):
         """Two regimes each fill half of the sphere, but their words lie far apart."""
         return self._prototypes_
 
-    def _node_features(self) -> np.ndarray:
+    def _node_features(self) -> NodeFeatures:
         shares = self.parameters_.occupancy()[..., None]
         means = (shares * self.means_).sum(axis=1)
         squares = np.diagonal(self.covars_, axis1=2, axis2=3) + (self.means_ - means[:, None]) ** 2
-        return np.hstack([means, np.sqrt((shares * squares).sum(axis=1))])
+        values = np.hstack([means, np.sqrt((shares * squares).sum(axis=1))])
+        return NodeFeatures(values, self.feature_names_, "traits")
 
     def score_samples(self, X: Any) -> np.ndarray:
         """Return how typical each series is; the lowest scores mark anomalies.

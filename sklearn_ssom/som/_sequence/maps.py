@@ -23,8 +23,8 @@ from ...hmm._scoring import (
 from ...hmm.emissions.family import Family
 from ...preprocessing._frequencies import FREQUENCY_RULES, FrequencyVectorizer, fit_vectorizer
 from .._loop import Sums, smoothed
-from .._map import CostFunction
-from .base import BaseHMMMap
+from .._map import CostFunction, NodeFeatures
+from .base import HMM_MAP_RULES, BaseHMMMap
 from .batch import Counter, NoFrequencies, estimate_nodes
 from .costs import LikelihoodCosts
 from .online import OnlineNodes, random_nodes
@@ -95,7 +95,7 @@ class HMMSphericalSOM(SymbolAttributes, BaseHMMMap):
     _rules: ClassVar = (
         SEQUENCE_RULES
         | FREQUENCY_RULES
-        | BaseHMMMap._rules
+        | HMM_MAP_RULES
         | {
             "algorithm": one_of("batch", "online"),
             "learning_rate": number(1e-6, 1),
@@ -243,9 +243,10 @@ class HMMSphericalSOM(SymbolAttributes, BaseHMMMap):
         exact = Model.estimated(models.table.astype(float), models.family, models.final_state)
         self._keep(exact, nodes.prototypes)
 
-    def _node_features(self) -> np.ndarray:
+    def _node_features(self) -> NodeFeatures:
         """Each node's symbol frequencies over the first hundred steps."""
-        return np.einsum("ns,nsv->nv", self.parameters_.occupancy(), self.emissionprob_)
+        shares = np.einsum("ns,nsv->nv", self.parameters_.occupancy(), self.emissionprob_)
+        return NodeFeatures(shares, self.encoder_.symbol_names, "frequencies")
 
     def _cost_function(self) -> CostFunction:
         return LikelihoodCosts(self.parameters_)

@@ -29,8 +29,14 @@ def _medians(frames: np.ndarray, steps: np.ndarray, channels: np.ndarray) -> np.
     return np.take_along_axis(np.sort(windows), middle, axis=-1)[..., 0]
 
 
+def widened(low: Any, high: Any, reach: float) -> tuple[Any, Any]:
+    """A range, widened each way by ``reach`` times itself. One of no width rules nothing out."""
+    margin = np.where(high > low, reach * (high - low), np.inf)
+    return low - margin, high + margin
+
+
 def usual_range(frames: np.ndarray, reach: float) -> tuple[np.ndarray, np.ndarray]:
-    """The range of each channel's running median, widened each way by ``reach`` times itself.
+    """The range of each channel's running median, ``widened`` by ``reach``.
 
     It is unbounded for a channel that often lies outside, or whose median never moves.
     """
@@ -38,11 +44,10 @@ def usual_range(frames: np.ndarray, reach: float) -> tuple[np.ndarray, np.ndarra
     levels = np.sort(_medians(frames, places, np.arange(frames.shape[1])[:, None]))
     n_levels = (~np.isnan(levels)).sum(axis=1, keepdims=True)
     ends = np.hstack([n_levels // 1000, n_levels - 1 - n_levels // 1000])
-    low, high = np.take_along_axis(levels, ends, axis=1).T
-    margin = reach * (high - low)
-    outside = (frames[places] < low - margin) | (frames[places] > high + margin)
-    margin = np.where((high > low) & (outside.mean(axis=0) <= MAX_SPIKE_SHARE), margin, np.inf)
-    return low - margin, high + margin
+    least, most = np.take_along_axis(levels, ends, axis=1).T
+    low, high = widened(least, most, reach)
+    is_rare = ((frames[places] < low) | (frames[places] > high)).mean(axis=0) <= MAX_SPIKE_SHARE
+    return np.where(is_rare, low, -np.inf), np.where(is_rare, high, np.inf)
 
 
 def without_spikes(recordings: Recordings, is_vouched: Any = False) -> Recordings:

@@ -13,12 +13,13 @@ from .._input.layout import Samples
 from .._input.strands import Strands
 from .._input.weights import weigh
 from .._parameters import AUTO, BOOLEAN, integer
+from .._sparse import members_of
 from .._work import Blocks, Resident, join_rows, on_threads, one_blas_thread, progress, run_tasks
 from ..hmm._base import ORDER
 from ..hmm._model import Model
 from ..som._wrapper import SHARED_WITH_MAP, MapWrapper
 from ._map import ClusterMap, Placement
-from .description import Counter, Description, chunks_of
+from .description import Description, FeatureCounter, chunks_of
 from .evidence import choose_evidence, with_repeats
 from .explaining import Explainer, Explanation
 from .grouping import MAX_CLUSTERS, Grouping
@@ -26,7 +27,6 @@ from .layout import SMOOTH_RADIUS, count_nodes, group, lay_out
 from .models import STATE_COUNTS, Modeller, Scorers, Tallies
 from .paths import LikelihoodPath, LinkPath
 from .realism import telling_share
-from .rows import members_of
 
 # Groups are found among this many distinct samples; of long ones, fewer, down to the next number.
 EVIDENCE_SAMPLES, FEWEST_SAMPLES, EVIDENCE_STEPS = 6000, 1000, 8_000_000
@@ -71,11 +71,13 @@ class GroupFinder(MapWrapper):
         """A 64-bit key for each sample of a chunk, which only equal samples share."""
 
     @abstractmethod
-    def _counter(self, evidence: Any) -> Counter:
+    def _counter(self, evidence: Any) -> FeatureCounter:
         """What to count in each sample."""
 
     @abstractmethod
-    def _explainer(self, evidence: Any, counter: Counter, regions: np.ndarray) -> Explainer | None:
+    def _explainer(
+        self, evidence: Any, counter: FeatureCounter, regions: np.ndarray
+    ) -> Explainer | None:
         """How to try mixtures of HMMs on the samples, if there is enough to fit them to."""
 
     @abstractmethod

@@ -30,7 +30,7 @@ from ..som._sequence.maps import HMMSphericalSOM
 from ..som._wrapper import unwrapped
 from ._clusterer import ATTRIBUTES, PARAMETERS, RUNNING, HMMClusterer
 from ._finder import FINDER_RULES, SHARED_WITH_HMM_MAP
-from .description import Counter
+from .description import FeatureCounter
 from .explaining import Explainer
 from .models import Modeller
 from .ngrams import NGrams
@@ -136,7 +136,7 @@ class SequenceClusterer(HMMClusterer):
         sums = np.cumsum(np.append(np.uint64(0), keys))  # the order within a set is irrelevant
         return np.diff(sums[samples.sample_starts])
 
-    def _counter(self, evidence: Sequences) -> Counter:
+    def _counter(self, evidence: Sequences) -> FeatureCounter:
         self._unigram_counts_, self._length_counts_ = (
             count_unigrams(evidence),
             count_lengths(evidence),
@@ -150,7 +150,7 @@ class SequenceClusterer(HMMClusterer):
         background = symbol_frequencies(self._unigram_counts_)
         return plain_family(background, channels, len(background) / samples.n_channels)
 
-    def _explainer(self, evidence: Sequences, counter: Counter, regions: np.ndarray) -> Any:
+    def _explainer(self, evidence: Sequences, counter: FeatureCounter, regions: np.ndarray) -> Any:
         if evidence.n_known.sum() < STEPS_PER_SYMBOL * evidence.n_symbols:
             return None
         final_state, order = self._setting("final_state"), self._fixed_order

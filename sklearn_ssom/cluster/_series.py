@@ -24,7 +24,7 @@ from ..som._sequence.gaussian_map import SERIES_PARAMETERS, GaussianHMMSpherical
 from ..som._wrapper import unwrapped
 from ._clusterer import ATTRIBUTES, PARAMETERS, RUNNING, HMMClusterer
 from ._finder import FINDER_RULES, SHARED_WITH_HMM_MAP
-from .description import Counter
+from .description import FeatureCounter
 from .explaining import Explainer
 from .models import Modeller
 from .summary import ClusterSummary, distinctive_traits
@@ -119,7 +119,7 @@ class SeriesClusterer(HMMClusterer):
         words = (np.nan_to_num(samples.frames, nan=np.pi) + 0).view(np.int32)
         return hash_runs(words.ravel(), samples.bounds * words.shape[1])
 
-    def _counter(self, evidence: Recordings) -> Counter:
+    def _counter(self, evidence: Recordings) -> FeatureCounter:
         return WordCounts(Words.learn(evidence))
 
     def _families(self, evidence: Recordings) -> Any:
@@ -145,7 +145,7 @@ class SeriesClusterer(HMMClusterer):
             order = recipe.best_order(group, n_states, highest, ORDER_FRAMES)
         return Modeller.plain(family(order), final_state, self._sizes)
 
-    def _explainer(self, evidence: Recordings, counter: Counter, regions: np.ndarray) -> Any:
+    def _explainer(self, evidence: Recordings, counter: FeatureCounter, regions: np.ndarray) -> Any:
         if evidence.n_steps < FRAMES_PER_PARAMETER * evidence.n_channels * (
             evidence.n_channels + 1
         ):

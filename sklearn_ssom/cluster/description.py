@@ -14,7 +14,7 @@ from .views import Counts, Rows, Views
 CHUNK_STEPS = 2**18
 
 
-class Counter(Protocol):
+class FeatureCounter(Protocol):
     """What is counted in one kind of sample. All counts are sparse rows."""
 
     def code(self, samples: Any) -> Any:
@@ -37,11 +37,11 @@ def chunks_of(samples: Samples) -> list[slice]:
 @saved_as("description")
 @dataclass(frozen=True, eq=False)
 class Description:
-    counter: Counter
+    counter: FeatureCounter
     views: Views
 
     @classmethod
-    def learn(cls, counter: Counter, samples: Samples) -> tuple[Self, Rows]:
+    def learn(cls, counter: FeatureCounter, samples: Samples) -> tuple[Self, Rows]:
         blocks = [counter.code(samples[rows]) for rows in chunks_of(samples)]
 
         def stacked(count: Any, *arguments: Any) -> Any:

@@ -10,9 +10,9 @@ from .._input.strands import Strands
 from .._work import progress
 from ..hmm._model import Model
 from ..hmm._training import Trainer
-from .description import Counter
+from .description import FeatureCounter
 from .likelihood import Mixtures, criterion, held_out, price_of
-from .merging import MergePath, Mixture
+from .merging import MergePath, ScoredMixture
 from .models import Modeller, log_likelihoods
 from .realism import telling_share
 
@@ -32,7 +32,7 @@ class Explanation(NamedTuple):
 @dataclass(frozen=True)
 class Explainer:
     samples: Samples
-    counter: Counter
+    counter: FeatureCounter
     strands: Strands
     modeller: Modeller  # of the family and the sizes that a cluster's HMM may have
     n_states: int  # of each HMM while the path is built
@@ -83,23 +83,25 @@ class Explainer:
         share = telling_share(models, chosen, self.samples, self.counter)
         return share.value - 2 * share.error
 
-    def _best_single(self, merged: Mixture, merger: MergePath) -> tuple[Mixture, Mixture]:
+    def _best_single(
+        self, merged: ScoredMixture, merger: MergePath
+    ) -> tuple[ScoredMixture, ScoredMixture]:
         """One source gets a thorough fit, or several imperfect fits of it would look better."""
         everyone, trainer = np.ones(len(self.samples)), merger.trainer
         pieces = merger.excerpt(merged.models[0], everyone, WHOLE_SIZE)
         thorough = trainer.best_start(pieces, min(WHOLE_STARTS, 2 * self.n_starts), WHOLE_STEPS)
         thorough = merger.refit(thorough, everyone, WHOLE_STEPS // 4, 10 * WHOLE_SIZE)
         models = [merged.models[0], thorough, *self.rivals]
-        singles = [Mixture([m], np.ones(1), merger.score([m], [everyone])) for m in models]
+        singles = [ScoredMixture([m], np.ones(1), merger.score([m], [everyone])) for m in models]
         held = held_out(singles, merger)
         best = int(criterion(held, merger).argmin())
         return singles[best], held[best]
 
-    def _resized(self, mixture: Mixture, merger: MergePath) -> Mixture:
+    def _resized(self, mixture: ScoredMixture, merger: MergePath) -> ScoredMixture:
         """Each cluster's HMM with no more states than its members call for."""
         members = mixture.memberships().T
         models = [self._shrunk(*pair, merger) for pair in zip(mixture.models, members, strict=True)]
-        return Mixture(models, mixture.weights, merger.log_likelihoods(models))
+        return ScoredMixture(models, mixture.weights, merger.log_likelihoods(models))
 
     def _shrunk(self, model: Model, members: np.ndarray, merger: MergePath) -> Model:
         pieces = merger.excerpt(model, members, WHOLE_SIZE)

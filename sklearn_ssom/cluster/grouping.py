@@ -8,8 +8,9 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from .._formats.values import saved_as
+from .._sparse import members_of
 from .linkage import cut_tree
-from .rows import from_parts, members_of
+from .rows import from_parts
 from .splitting import ByLinks, Splitter, levels_of, settled
 
 # The counts vie at these resolutions, which are even on the scale of log(x + 0.1). Below the next

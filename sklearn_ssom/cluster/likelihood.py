@@ -9,7 +9,7 @@ from scipy.special import entr, softmax
 from .._formats.values import saved_as
 from ..hmm._model import Model
 from .grouping import match_clusters
-from .merging import MergePath, Mixture, distinct_models
+from .merging import MergePath, ScoredMixture, distinct_models
 
 N_FOLDS, REFIT_STEPS, REFIT_SIZE = 3, 3, 100_000
 # Labels were found with every sample in view, so held-out likelihood still flatters a split. Each
@@ -43,7 +43,7 @@ class Mixtures:
 
     @classmethod
     def of_path(
-        cls, path: list[Mixture], redraws: list[Any], evidence: np.ndarray, merger: MergePath
+        cls, path: list[ScoredMixture], redraws: list[Any], evidence: np.ndarray, merger: MergePath
     ) -> Self:
         """Keep the levels, as far as each of their clusters can have a sample.
 
@@ -90,7 +90,7 @@ def _sharpness(joint: np.ndarray, kept: float) -> float:
     return next((p for p, s in zip(SHARPNESSES, sure, strict=True) if s <= kept + 0.02), 0.02)
 
 
-def held_out(path: list[Mixture], merger: MergePath) -> list[Mixture]:
+def held_out(path: list[ScoredMixture], merger: MergePath) -> list[ScoredMixture]:
     """The same mixtures, with each sample scored by models that were refitted without it."""
     rows = np.arange(len(merger.samples))
     folds, changes = rows % N_FOLDS, {}
@@ -111,7 +111,7 @@ def held_out(path: list[Mixture], merger: MergePath) -> list[Mixture]:
     ]
 
 
-def criterion(held: list[Mixture], merger: MergePath) -> np.ndarray:
+def criterion(held: list[ScoredMixture], merger: MergePath) -> np.ndarray:
     """The held-out negative log-likelihood, plus prices for parameters and for doubtful labels."""
     values = []
     for mixture in held:

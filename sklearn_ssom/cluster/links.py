@@ -7,8 +7,8 @@ import numpy as np
 from scipy import sparse
 from scipy.cluster.vq import vq
 
+from .._sparse import members_of
 from .._work import even_chunks
-from .rows import members_of
 from .splitting import ByLinks, levels_of
 
 # A link that is not returned counts this much.

@@ -29,7 +29,7 @@ STALE_SHARE = 0.04
 MEMORY_FINE, MEMORY_SYMBOLS = 25.0, 6000
 
 
-class Mixture(NamedTuple):
+class ScoredMixture(NamedTuple):
     models: list[Model]
     weights: np.ndarray  # (n_clusters,)
     log_likelihoods: np.ndarray  # (n_samples, n_clusters)
@@ -45,7 +45,7 @@ class Mixture(NamedTuple):
         return np.exp(np.maximum(log_joint - log_sum_exp(log_joint)[:, None], -30))
 
 
-def distinct_models(path: list[Mixture]) -> tuple[list[Model], list[np.ndarray]]:
+def distinct_models(path: list[ScoredMixture]) -> tuple[list[Model], list[np.ndarray]]:
     """Each model once, and the positions of each level's."""
     models = {id(model): model for mixture in path for model in mixture.models}
     places = {key: place for place, key in enumerate(models)}
@@ -96,11 +96,11 @@ class MergePath:
         overall = self.trainer.best_start(pieces, self.n_starts, SEARCH_STEPS)
         return [self._fit([overall], 1.0 * (regions == k)) for k in range(regions.max() + 1)]
 
-    def descend(self, regions: np.ndarray, models: list[Model]) -> Iterator[Mixture]:
+    def descend(self, regions: np.ndarray, models: list[Model]) -> Iterator[ScoredMixture]:
         """Yield the mixtures, finest first."""
         # The memberships that each model was last fitted to.
         fitted_to = np.eye(len(models))[regions]
-        mixture = Mixture(models, fitted_to.mean(axis=0), self.score(models, fitted_to.T))
+        mixture = ScoredMixture(models, fitted_to.mean(axis=0), self.score(models, fitted_to.T))
         for _ in range(2):
             mixture = self._reassign(mixture, fitted_to)
         while True:
@@ -151,7 +151,7 @@ class MergePath:
         is_large = len(self.blocks) > 1 and len(jobs) > 2
         return list(run_tasks(operator.call, jobs, self.n_jobs if is_large else 1))
 
-    def _reassign(self, mixture: Mixture, fitted_to: np.ndarray) -> Mixture:
+    def _reassign(self, mixture: ScoredMixture, fitted_to: np.ndarray) -> ScoredMixture:
         """One EM step of the mixture, for the models whose members have changed."""
         members, weights = mixture.memberships(), self.samples.weights
         sizes = weights @ members
@@ -164,9 +164,11 @@ class MergePath:
                 models[index] = model
             fits[:, stale] = self.score(polished, members.T[stale])
             fitted_to[:, stale] = members[:, stale]
-        return Mixture(models, (sizes + 1) / (sizes + 1).sum(), fits)
+        return ScoredMixture(models, (sizes + 1) / (sizes + 1).sum(), fits)
 
-    def _merge(self, mixture: Mixture, fitted_to: np.ndarray) -> tuple[Mixture, np.ndarray]:
+    def _merge(
+        self, mixture: ScoredMixture, fitted_to: np.ndarray
+    ) -> tuple[ScoredMixture, np.ndarray]:
         """Really try the merges that look cheapest, and keep the one that loses least."""
         members, models = mixture.memberships(), mixture.models
         pairs = _cheapest_pairs(members * self.votes[:, None], mixture.log_likelihoods)
@@ -177,7 +179,7 @@ class MergePath:
         ]
         scores = self.score(merged, unions)
         trials = [
-            Mixture(
+            ScoredMixture(
                 [*(model for k, model in enumerate(models) if k not in pair), merged[trial]],
                 np.append(np.delete(mixture.weights, pair), mixture.weights[pair].sum()),
                 np.column_stack(

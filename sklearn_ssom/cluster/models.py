@@ -14,6 +14,7 @@ from .._formats.values import saved_as
 from .._input.layout import Samples
 from .._input.strands import Strands
 from .._kernels import simd
+from .._sparse import members_of
 from ..hmm import _engine
 from ..hmm._chain import split
 from ..hmm._lanes import Scorer
@@ -21,7 +22,7 @@ from ..hmm._model import Model
 from ..hmm._training import Trainer
 from ..hmm.emissions.categorical import Symbolic
 from ..hmm.emissions.family import Family
-from .rows import from_parts, members_of
+from .rows import from_parts
 
 STATE_COUNTS = (1, 2, 3, 4, 6, 8)
 TRANSITION_PRIOR = 0.5

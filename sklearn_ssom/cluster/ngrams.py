@@ -11,8 +11,8 @@ from .._formats.values import saved_as
 from .._input.layout import starts_of
 from .._input.sequences import Sequences
 from .._input.strands import Strands
+from .._sparse import count_codes
 from ..hmm.emissions.contexts import Contexts
-from .rows import tally
 from .timing import count_by_period, periods, timing_share
 
 SURVEY_SYMBOLS, MAX_NGRAMS = 400_000, 200_000
@@ -47,7 +47,7 @@ class NGrams:
         table = np.column_stack(cells)
         table[:, 1:][table[:, 1:] == table[:, :-1]] = -1
         table[contexts.n_symbols] = -1  # a missing symbol
-        return tally(table.ravel(), np.arange(len(table) + 1) * table.shape[1], len(table))
+        return count_codes(table.ravel(), np.arange(len(table) + 1) * table.shape[1], len(table))
 
     def code(self, sequences: Sequences) -> Sequences:
         return sequences
@@ -62,7 +62,9 @@ class NGrams:
                 cells[periods(lengths, 2) != half ^ turn] = -1
             last = cells[view.string_starts[1:][is_filled] - 1]
             parts = (cells, view.bounds), (last, starts_of(is_filled)[view.sample_starts])
-            counts = [tally(c, bounds, len(self.contexts)) @ self._endings for c, bounds in parts]
+            counts = [
+                count_codes(c, bounds, len(self.contexts)) @ self._endings for c, bounds in parts
+            ]
             total = total + sparse.hstack(counts, format="csr")
         return total
 

@@ -7,10 +7,11 @@ import numpy as np
 from scipy import sparse
 
 from .._input.layout import Samples
+from .._sparse import members_of
 from ..hmm._model import Model
 from ..hmm._sampling import draw_samples
-from .description import Counter
-from .rows import members_of, unit_roots
+from .description import FeatureCounter
+from .rows import unit_roots
 
 MAX_SAMPLES, MAX_STEPS = 1000, 200_000
 # Small data is compared with several sets of stand-ins, up to this many samples in all.
@@ -26,7 +27,7 @@ def telling_share(
     models: Sequence[Model],
     chosen: np.ndarray,
     samples: Samples,
-    counter: Counter,
+    counter: FeatureCounter,
     n_steps: int = MAX_STEPS,
 ) -> Share:
     """How often a sample's nearest neighbour is of its own kind, real or stand-in.

@@ -6,8 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from .._kernels import simd
-from .._kernels.counting import count_by_run
-from ..som._sequence.batch import pad_columns
+from .._sparse import members_of, pad_columns
 
 N_SPARE_AXES, N_POWER_STEPS = 10, 4
 
@@ -43,19 +42,13 @@ def product(rows: Any, dense: np.ndarray) -> np.ndarray:
     return result[:, : dense.shape[1]]
 
 
-def tally(codes: np.ndarray, bounds: np.ndarray, n_codes: int) -> Any:
-    """A sparse row of counts for each run of codes. Negative codes are passed over."""
-    rows = count_by_run(codes.astype(np.int32, copy=False), bounds, n_codes)
-    return sparse.csr_matrix(rows, (len(bounds) - 1, n_codes))
+def centres_of(points: np.ndarray, weights: np.ndarray, labels: np.ndarray) -> tuple[Any, Any]:
+    """Each group's weighted mean, and its weight."""
+    sizes = np.bincount(labels, weights)
+    return members_of(labels, weights) @ points / sizes[:, None], sizes
 
 
-def members_of(labels: np.ndarray, weights: Any = 1.0, n_groups: int = 0) -> Any:
-    """A sparse row for each group, with the weights of its members."""
-    entries = np.ones(len(labels)) * weights, labels, np.arange(len(labels) + 1)
-    return sparse.csc_matrix(entries, (n_groups or labels.max() + 1, len(labels))).tocsr()
-
-
-def principal_axes(rows: Any, n_axes: int) -> np.ndarray:
+def sparse_axes(rows: Any, n_axes: int) -> np.ndarray:
     """The leading axes of sparse rows about their mean, as columns, by subspace iteration."""
     width = min(n_axes + N_SPARE_AXES, *rows.shape)
     scores = np.random.default_rng(0).standard_normal((rows.shape[0], width), np.float32)

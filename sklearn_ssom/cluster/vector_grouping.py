@@ -3,7 +3,6 @@
 import functools
 import math
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
@@ -11,7 +10,7 @@ from scipy.spatial.distance import cdist
 
 from .grouping import MAX_CLUSTERS
 from .linkage import cut_tree, merge_tree
-from .rows import members_of
+from .rows import centres_of
 from .vector_gaussians import NodeCloud
 from .vector_links import NodeLinks, PlacedRows
 
@@ -37,7 +36,7 @@ def far_groups(cloud: NodeCloud, merges: np.ndarray) -> np.ndarray:
     """A label for each node, which only wide empty space changes."""
     count = min(N_REGIONS, len(cloud.counts), 1 + int(cloud.n_samples) // ROWS_PER_REGION)
     regions = cut_tree(merges, count)
-    centres, sizes = _centres(cloud.points, cloud.counts, regions)
+    centres, sizes = centres_of(cloud.points, cloud.counts, regions)
     squares = np.square(cloud.points - centres[regions]).sum(axis=1)
     squares += cloud.variances * cloud.shape.trace() + cloud.rounding.trace()
     radii = np.sqrt(np.bincount(regions, cloud.counts * squares) / sizes)
@@ -121,16 +120,11 @@ def mixture_clusters(
     groups = groups[np.unique(regions, return_index=True)[1]]
 
     def redrawn(half: NodeCloud) -> np.ndarray:
-        tree = far_groups_last(*_centres(half.points, half.counts, regions), groups)
+        tree = far_groups_last(*centres_of(half.points, half.counts, regions), groups)
         labels = cut_tree(tree, count)[regions]
         return labels if is_plain else half.best_mixture(labels)
 
     return compact, map(redrawn, halves)
-
-
-def _centres(points: np.ndarray, counts: np.ndarray, labels: np.ndarray) -> tuple[Any, Any]:
-    sizes = np.bincount(labels, counts)
-    return members_of(labels, counts) @ points / sizes[:, None], sizes
 
 
 def redrawn_counts(counts: np.ndarray) -> Iterator[np.ndarray]:

@@ -7,11 +7,12 @@ import numpy as np
 from sklearn.neighbors import NearestNeighbors
 
 from .._formats.values import saved_as
+from .._sparse import members_of
 from .grouping import Grouping, Linked
 from .layout import pull
 from .linkage import cut_tree
 from .links import clearness, link_neighbours
-from .rows import from_parts, members_of
+from .rows import centres_of, from_parts
 from .splitting import ByLinks, settled
 from .vector_gaussians import NodeCloud
 
@@ -65,8 +66,7 @@ class NodeLinks:
 
         n_regions = max(N_REGIONS, REGIONS_PER_CLUSTER * n_levels[0])
         regions = cut_tree(merges, min(n_regions, len(cloud.counts)))
-        centres = members_of(regions, cloud.counts) @ cloud.points / scale
-        centres /= np.bincount(regions, cloud.counts)[:, None]
+        centres = centres_of(cloud.points, cloud.counts, regions)[0] / scale
         grouping = Grouping.learn(Linked(links, regions[nodes], weights, centres, clear), n_levels)
         graph = (members_of(nodes) @ links @ members_of(nodes).T).tocsr()
         return cls([graph.data.astype(np.float32), graph.indices, graph.indptr], regions, grouping)

@@ -16,8 +16,9 @@ import numpy as np
 from sklearn.cluster import KMeans
 
 from .._formats.values import saved_as
+from .._sparse import members_of
 from .evidence import FEW_SAMPLES
-from .rows import members_of, principal_axes, product, row_sums, unit, unit_roots
+from .rows import product, row_sums, sparse_axes, unit, unit_roots
 
 N_FIRST_AXES, N_AXES = 64, 16
 MAX_COLUMNS = 30_000
@@ -52,7 +53,7 @@ class Projection:
         columns = columns[holders[columns] > (n_samples >= FEW_SAMPLES)]
         factors = np.sqrt(1 + np.log((1 + n_samples) / (1 + holders[columns])), dtype=np.float32)
         roots = unit_roots(counts[:, columns], factors)
-        axes = principal_axes(roots, n_axes)
+        axes = sparse_axes(roots, n_axes)
         return cls(columns, factors, axes, product(roots, axes).mean(axis=0))
 
     def turned(self, turn: np.ndarray) -> Self:

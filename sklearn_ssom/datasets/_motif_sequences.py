@@ -9,7 +9,7 @@ from .._base import make_generator
 from .._parameters import NONE, integer, number, one_of
 
 
-class Recipe(NamedTuple):
+class MotifRecipe(NamedTuple):
     n_symbols: int
     words: tuple[Any, ...]  # each a length, to be spelt at random, or a tuple of symbols
     nesting: tuple[tuple[str, ...], ...] = ()  # per level: each motif's children, as digits
@@ -21,9 +21,9 @@ class Recipe(NamedTuple):
     max_gap: int = 0
 
 
-PAIR = Recipe(6, ((0, 1, 2, 3, 4, 5), (3, 1, 5, 0, 2, 4)))
-LENGTHS = Recipe(8, (4, 6, 9, 13, 20), background=0.8)
-PHRASES = Recipe(12, (5, 5, 6, 6, 7, 8), (("012", "304", "153", "241", "520", "435"),), 0.5)
+PAIR = MotifRecipe(6, ((0, 1, 2, 3, 4, 5), (3, 1, 5, 0, 2, 4)))
+LENGTHS = MotifRecipe(8, (4, 6, 9, 13, 20), background=0.8)
+PHRASES = MotifRecipe(12, (5, 5, 6, 6, 7, 8), (("012", "304", "153", "241", "520", "435"),), 0.5)
 RECIPES = {
     "pair": PAIR,
     "stay": PAIR._replace(repeat_rate=0.15),
@@ -31,7 +31,7 @@ RECIPES = {
     "lengths": LENGTHS,
     "noisy": LENGTHS._replace(edit_rate=0.2),
     "gaps": LENGTHS._replace(background=0.0, max_gap=7),
-    "dna": Recipe(4, (8, 12, 16), background=0.95),
+    "dna": MotifRecipe(4, (8, 12, 16), background=0.95),
     "h3": PHRASES,
     "h3drop": PHRASES._replace(drop_rate=0.1),
     "h4": PHRASES._replace(nesting=(*PHRASES.nesting, ("01", "203", "142", "35", "510", "432"))),
@@ -96,7 +96,7 @@ def make_motif_sequences(
     return X, [[tuple(letters[s] for w in motif for s in w) for motif in level] for level in levels]
 
 
-def _symbols(recipe: Recipe, motifs: list[Any], rng: np.random.Generator) -> Iterator[int]:
+def _symbols(recipe: MotifRecipe, motifs: list[Any], rng: np.random.Generator) -> Iterator[int]:
     def uniforms() -> Iterator[float]:
         while True:
             yield from rng.random(256).tolist()

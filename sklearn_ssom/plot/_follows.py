@@ -14,13 +14,13 @@ from ._tokens import ShownTokens, read_tokens
 BOX_HALF_WIDTH, BOX_HALF_HEIGHT = 0.2, 0.25  # of the panel's width, and of a row
 
 
-class Graph(NamedTuple):
+class FollowsGraph(NamedTuple):
     nodes: list[str]  # from top to bottom
     edges: list[tuple[int, int, float]]  # from, to, weighted count
     coverage: float  # the share of all moves that the edges hold
 
 
-def follows_graph(tokens: ShownTokens, weights: np.ndarray, n_edges: int) -> Graph:
+def follows_graph(tokens: ShownTokens, weights: np.ndarray, n_edges: int) -> FollowsGraph:
     """The heaviest moves among the start, the symbols and the end, for weights of strings."""
     start, end = len(tokens.words), len(tokens.words) + 1
     sources = np.insert(tokens.codes, tokens.starts[:-1], start)
@@ -46,7 +46,8 @@ def follows_graph(tokens: ShownTokens, weights: np.ndarray, n_edges: int) -> Gra
     codes = sorted({*moves.row[kept], *moves.col[kept]}, key=lambda code: (places[code], code))
     edges = [(codes.index(moves.row[k]), codes.index(moves.col[k]), moves.data[k]) for k in kept]
     words = [*tokens.words, "(start)", "(end)"]
-    return Graph([words[code] for code in codes], edges, moves.data[kept].sum() / moves.data.sum())
+    share = moves.data[kept].sum() / moves.data.sum()
+    return FollowsGraph([words[code] for code in codes], edges, share)
 
 
 class DirectlyFollowsDisplay(ByClusterDisplay):
@@ -88,7 +89,7 @@ class DirectlyFollowsDisplay(ByClusterDisplay):
         return cls(members, read_tokens(model, X), n_edges).plot(ax)
 
     def _draw(self, ax: Any) -> None:
-        self.graphs_: list[Graph] = []
+        self.graphs_: list[FollowsGraph] = []
         super()._draw(ax)
 
     def _draw_cluster(self, ax: Any, weights: np.ndarray) -> None:
@@ -117,7 +118,7 @@ class DirectlyFollowsDisplay(ByClusterDisplay):
         ax.set(xticks=[], yticks=[], xlabel=f"{graph.coverage:.0%} of all moves")
 
 
-def _draw_move(ax: Any, graph: Graph, source: int, target: int, count: float) -> None:
+def _draw_move(ax: Any, graph: FollowsGraph, source: int, target: int, count: float) -> None:
     side, span = np.sign(target - source), abs(target - source) / max(1, len(graph.nodes) - 1)
     rim, reach = side * BOX_HALF_WIDTH, side * 0.4 * span**0.7
     # Leaving and arriving at different heights keeps an arrowhead clear of other arcs.

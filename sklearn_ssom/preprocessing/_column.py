@@ -7,9 +7,6 @@ from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
 
 from .._base import Estimator
-from .._input.frames import as_objects
-
-as_column = as_objects
 
 
 class SequenceColumnTransformer(TransformerMixin, Estimator):

@@ -10,7 +10,7 @@ from scipy import sparse
 from .._input.layout import expand_ranges
 from .._input.sequences import Sequences
 from .._kernels.counting import count_ngrams
-from ..hmm.emissions.contexts import tally
+from ..hmm.emissions.contexts import distinct_keys
 
 # Symbols that the choice of a vocabulary looks at.
 SURVEY_SIZE = 500_000
@@ -31,7 +31,7 @@ def commonest_ngrams(sequences: Sequences, order: int, limit: int) -> np.ndarray
         last = symbols[length:]
         usable = (prefix_at[: len(last)] >= 0) & (last < base - 1)
         keys = (prefix_at[: len(last)] * base + last)[usable]
-        found, inverse, n_found = tally(keys, len(prefixes) * base)
+        found, inverse, n_found = distinct_keys(keys, len(prefixes) * base)
         prefixes = prefixes[found // base]
         prefixes[:, length] = found % base
         prefix_at = np.full(len(last), -1)

@@ -8,11 +8,12 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from .._base import atomic
+from .._input.frames import as_objects
 from .._input.layout import expand_ranges, starts_of
 from .._input.series import PackedSeries, read_series
 from .._input.tokens import SequenceSet
 from .._parameters import BOOLEAN, integer, number
-from ._column import SequenceColumnTransformer, as_column
+from ._column import SequenceColumnTransformer
 
 
 class _Symbolizer(SequenceColumnTransformer, ABC):
@@ -51,7 +52,7 @@ class _Symbolizer(SequenceColumnTransformer, ABC):
         letters, lengths = self._spell(series)
         text = letters.astype(np.uint8).tobytes().decode("ascii")
         strings = _cut(text, lengths)
-        return as_column(strings if sizes is None else [*map(SequenceSet, _cut(strings, sizes))])
+        return as_objects(strings if sizes is None else [*map(SequenceSet, _cut(strings, sizes))])
 
 
 def _cut(items: Any, lengths: Any) -> list[Any]:

@@ -6,9 +6,10 @@ import numpy as np
 from sklearn.utils import Tags
 
 from .._base import atomic
+from .._input.frames import as_objects
 from .._input.tokens import SequenceSet, as_samples, as_string, is_blank, strings_of, tokenize
 from .._parameters import NONE, integer
-from ._column import SequenceColumnTransformer, as_column
+from ._column import SequenceColumnTransformer
 
 
 class WindowSetTransformer(SequenceColumnTransformer):
@@ -45,7 +46,7 @@ class WindowSetTransformer(SequenceColumnTransformer):
         """Return a ``SequenceSet`` for each sample."""
         self._check_parameters()
         groups = (strings_of(sample, index)[0] for index, sample in enumerate(as_samples(X)))
-        return as_column([self._windows(strings) for strings in groups])
+        return as_objects([self._windows(strings) for strings in groups])
 
     def _windows(self, strings: list[Any]) -> SequenceSet:
         strings = [_without_padding(string) for string in strings]
@@ -111,7 +112,7 @@ def cut_series(
     if not isinstance(items, str):
         array = np.asarray(items)
         # NumPy would spell the numbers and NaN in a list of words as text.
-        items = as_column(items) if array.ndim == 1 and array.dtype.kind == "U" else array
+        items = as_objects(items) if array.ndim == 1 and array.dtype.kind == "U" else array
         if items.ndim > 2:
             raise ValueError(f"series has shape {items.shape}; give a row for each step.")
     targets = np.asarray(

@@ -10,8 +10,10 @@ from scipy import sparse
 from .._formats.values import saved_as
 from .._input.layout import expand_ranges
 from .._input.recordings import Recordings
+from .._input.spikes import widened
 from .._kernels import simd
-from .._kernels.counting import count_by_run
+from .._kmeans import lloyd_steps
+from .._sparse import count_codes, membership
 from .._work import even_chunks
 
 N_WORDS, N_WINDOWS, N_LLOYD_STEPS = 128, 6000, 6
@@ -39,8 +41,7 @@ class Words:
         recordings = recordings.excerpt(50 * N_WINDOWS, 2000, rng)
         frames = recordings.filled()
         least, most = np.quantile(frames[:: 1 + len(frames) // 50_000], [0.01, 0.99], axis=0)
-        margin = np.where(most > least, (most - least) / 2, np.inf)
-        low, high = least - margin, most + margin
+        low, high = widened(least, most, 0.5)
         frames = np.clip(frames, low, high)
         centre, spread = frames.mean(axis=0), frames.std(axis=0)
         turn = np.diag(1 / np.where(spread > 1e-12 * abs(centre), spread, np.inf))
@@ -96,9 +97,7 @@ class Words:
 
 def count_words(codes: np.ndarray, bounds: np.ndarray, n_codes: int = N_WORDS) -> Any:
     """Sparse rows with each view's counts in turn."""
-    shape = len(bounds) - 1, n_codes
-    views = (count_by_run(np.ascontiguousarray(row, np.int32), bounds, n_codes) for row in codes)
-    return sparse.hstack([sparse.csr_matrix(rows, shape) for rows in views], format="csr")
+    return sparse.hstack([count_codes(view, bounds, n_codes) for view in codes], format="csr")
 
 
 def _windows(frames: np.ndarray, places: np.ndarray, view: int) -> np.ndarray:
@@ -113,12 +112,10 @@ def _nearest(windows: np.ndarray, codebook: np.ndarray) -> np.ndarray:
     return simd.nearest_words(windows, np.ascontiguousarray(codebook.T))
 
 
+def _members(windows: np.ndarray, codebook: np.ndarray) -> sparse.csc_array:
+    return membership(_nearest(windows, codebook), np.ones(len(windows), np.float32), len(codebook))
+
+
 def _codebook(windows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    codebook = windows[rng.choice(len(windows), N_WORDS, replace=False)]
-    for _ in range(N_LLOYD_STEPS):
-        entries = np.ones(len(windows), np.float32), _nearest(windows, codebook)
-        shape = len(codebook), len(windows)
-        members = sparse.csc_array((*entries, np.arange(len(windows) + 1)), shape)
-        sizes = members.sum(axis=1)[:, None]
-        codebook = np.where(sizes > 0, members @ windows / np.maximum(sizes, 1), codebook)
-    return codebook
+    start = windows[rng.choice(len(windows), N_WORDS, replace=False)]
+    return lloyd_steps(windows, start, _members, N_LLOYD_STEPS)

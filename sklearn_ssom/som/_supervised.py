@@ -17,6 +17,7 @@ from .._base import atomic
 from .._input.targets import read_labels, read_values
 from .._input.weights import read_weights
 from .._parameters import NONE, Rule, number
+from .._sparse import membership
 from ._map import BaseMap
 from ._vector.base import VectorMap
 from ._vector.maps import SphericalSOM
@@ -85,7 +86,7 @@ class _NodePredictor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, MapWrapp
             weights = weights * ~som.quantizer_.read(X).blank()
         # Weights count as copies, unless they were scaled to average less than one.
         weights = weights / min(1, weights[weights > 0].mean())
-        won = sparse.csr_array((weights, (winners, np.arange(n_samples))), (len(nodes), n_samples))
+        won = membership(winners, weights, len(nodes)).tocsr()
         totals = won @ targets
         sums = np.column_stack(
             [totals.toarray() if sparse.issparse(totals) else totals, won.sum(axis=1)]
@@ -135,7 +136,7 @@ class SOMClassifier(ClassifierMixin, _NodePredictor):
         self._require_targets(y)
         y = read_labels(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
-        indicators = sparse.csr_array((np.ones(len(y)), (np.arange(len(y)), codes)))
+        indicators = membership(codes, np.ones(len(y)), len(self.classes_)).T
         self.node_proba_ = self._fit_nodes(X, indicators, sample_weight)
         return self
 

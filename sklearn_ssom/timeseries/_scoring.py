@@ -76,7 +76,8 @@ class TemplateModel:
     @property
     def firsts(self) -> np.ndarray:
         """The index of each class's first template, which describes all its series."""
-        return np.unique([one.class_index for one in self.templates], return_index=True)[1]
+        owners = [template.class_index for template in self.templates]
+        return np.searchsorted(owners, np.arange(owners[-1] + 1))
 
     def costs(self, series: PackedSeries) -> np.ndarray:
         """(n_series, n_templates, N_STAGES); the last stage is the whole template."""

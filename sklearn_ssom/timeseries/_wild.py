@@ -3,6 +3,7 @@
 import numpy as np
 
 from .._input.series import PackedSeries
+from .._input.spikes import widened
 
 # A value is wild this many widths outside its channel's usual range.
 MAX_WIDTHS = 10
@@ -13,16 +14,14 @@ def without_wild_values(series: PackedSeries, classes: np.ndarray) -> PackedSeri
     frames = series.frames.copy()
     by_class = np.split(np.argsort(classes), np.cumsum(np.bincount(classes))[:-1])
     for values in frames.T:
-        low, high = _usual_range(values, series.starts, by_class)
-        if high > low:
-            margin = MAX_WIDTHS * (high - low)
-            is_wild = (values < low - margin) | (values > high + margin)
-            wild, tame = np.flatnonzero(is_wild), np.flatnonzero(~is_wild)
-            values[wild] = np.interp(wild, tame, values[tame])
+        low, high = widened(*_range_of_classes(values, series.starts, by_class), MAX_WIDTHS)
+        is_wild = (values < low) | (values > high)
+        wild, tame = np.flatnonzero(is_wild), np.flatnonzero(~is_wild)
+        values[wild] = np.interp(wild, tame, values[tame])
     return PackedSeries(frames, series.lengths)
 
 
-def _usual_range(
+def _range_of_classes(
     values: np.ndarray, starts: np.ndarray, by_class: list[np.ndarray]
 ) -> tuple[float, float]:
     """The range that most series of some class reach, so that a class's own peaks lie within it.

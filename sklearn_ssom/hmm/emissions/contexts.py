@@ -11,7 +11,7 @@ from ..._input.sequences import Sequences
 from ..._kernels import contexts as kernels
 
 
-def tally(keys: np.ndarray, n_possible: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def distinct_keys(keys: np.ndarray, n_possible: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The distinct keys, each key's index among them, and their counts."""
     if n_possible > 8 * len(keys):
         return np.unique(keys, return_inverse=True, return_counts=True)
@@ -46,7 +46,7 @@ class Contexts:
         for _ in range(order):
             places = places[ending[places - 1] >= 0]
             keys = ending[places - 1] * base + marked[places]
-            found, index, counts = tally(keys, n_cells * base)
+            found, index, counts = distinct_keys(keys, n_cells * base)
             if len(found) > budget:
                 kept = _commonest_contexts(found // base, counts, budget)
                 places, index = places[kept[index]], (np.cumsum(kept) - 1)[index[kept[index]]]

@@ -11,13 +11,13 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
 
 from ..._formats.values import saved_as
 from ..._input.layout import expand_ranges
 from ..._input.sequences import Sequences
 from ..._kernels.contexts import smooth
 from ..._kernels.drawing import draw_in_context
+from ..._sparse import membership
 from .._chain import join, random_moves
 from .categorical import Coded, Tabular
 from .contexts import Contexts
@@ -127,8 +127,7 @@ class Contextual(Tabular):
     @functools.cached_property
     def _by_symbol(self) -> Any:
         symbols, n = self.contexts.symbols, self.contexts.n_symbols
-        entries = np.ones(len(symbols)), symbols, np.arange(len(symbols) + 1)
-        return sparse.csc_matrix(entries, (n + 2, len(symbols)))[:n]
+        return membership(symbols, np.ones(len(symbols)), n + 2)[:n]
 
     def share_of(self, statistics: np.ndarray) -> np.ndarray:
         contexts, counts = self.contexts.context_of, statistics.sum(axis=1) / self.unit_weight

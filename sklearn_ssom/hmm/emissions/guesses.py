@@ -7,6 +7,7 @@ from scipy.cluster.vq import vq
 from scipy.ndimage import uniform_filter1d
 
 from ..._input.layout import Layout, expand_ranges
+from ..._kmeans import lloyd_steps
 
 N_POINTS, N_LLOYD_STEPS = 2000, 5
 SMOOTHING = 15
@@ -23,7 +24,7 @@ def guess_states(
     times = expand_ranges(0 * lengths, lengths) / np.repeat(lengths, lengths)
     for guess in range(n_guesses):
         view = _VIEWS[guess % len(_VIEWS)](frames)
-        labels = vq(view, _k_means(view, n_states, rng), check_finite=False)[0]
+        labels = _nearest(view, _k_means(view, n_states, rng))
         sizes = np.maximum(np.bincount(labels, minlength=n_states), 1)
         yield np.argsort(np.argsort(np.bincount(labels, times, n_states) / sizes))[labels]
 
@@ -46,7 +47,7 @@ _VIEWS = (np.asarray, _movement, _by_deviation, _smoothed)
 
 
 def _k_means(points: np.ndarray, n_centres: int, rng: np.random.Generator) -> np.ndarray:
-    """Greedy k-means++ and a few of Lloyd's steps. ``KMeans`` takes milliseconds to set out."""
+    """Greedy k-means++ and a few of Lloyd's steps."""
     points = points[rng.integers(len(points), size=N_POINTS)]
     norms = np.einsum("ij,ij->i", points, points)
     chosen, costs = [0], np.square(points - points[0]).sum(axis=1)
@@ -57,9 +58,12 @@ def _k_means(points: np.ndarray, n_centres: int, rng: np.random.Generator) -> np
         best = np.minimum(costs, squares).sum(axis=1).argmin()
         chosen.append(trials[best])
         costs = np.minimum(costs, squares[best])
-    centres = points[chosen]
-    for _ in range(N_LLOYD_STEPS):
-        members = np.eye(n_centres)[vq(points, centres, check_finite=False)[0]]
-        sizes = members.sum(axis=0)[:, None]
-        centres = np.where(sizes > 0, members.T @ points / np.maximum(sizes, 1), centres)
-    return centres
+    return lloyd_steps(points, points[chosen], _members, N_LLOYD_STEPS)
+
+
+def _nearest(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    return vq(points, centres, check_finite=False)[0]
+
+
+def _members(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    return np.eye(len(centres))[_nearest(points, centres)].T

@@ -15,6 +15,7 @@ from scipy.spatial import KDTree
 
 from ..._input.layout import Samples
 from ..._kernels import simd
+from ..._sparse import membership, pad_columns
 from ...grid import GeodesicGrid
 from ...hmm import _engine
 from ...hmm._chain import split
@@ -60,13 +61,6 @@ def root_frequencies(samples: Samples, count: Counter) -> sparse.csr_matrix:
     return vectors
 
 
-def pad_columns(matrix: np.ndarray) -> np.ndarray:
-    """A copy with the width that the sparse product needs."""
-    padded = np.zeros((len(matrix), -(-matrix.shape[1] // 64) * 64), dtype=matrix.dtype)
-    padded[:, : matrix.shape[1]] = matrix
-    return padded
-
-
 def one_step_of(model: Model, samples: Samples, trainer: Trainer) -> np.ndarray:
     """The counts of one step in each state: the prior that draws nodes toward the whole data."""
     counts = _engine.expected_counts(model, model.family.read(samples))[0] + trainer.prior
@@ -76,7 +70,7 @@ def one_step_of(model: Model, samples: Samples, trainer: Trainer) -> np.ndarray:
     return counts
 
 
-class Evidence(NamedTuple):
+class SampleStatistics(NamedTuple):
     """The statistics of a chunk's samples, a row each. Counts of symbols are sparse."""
 
     counts: Any
@@ -95,18 +89,19 @@ class Evidence(NamedTuple):
 
 def _sum_rows(rows: Any, weights: np.ndarray, groups: np.ndarray, n_groups: int) -> np.ndarray:
     if not sparse.issparse(rows):
-        members = weights, groups, np.arange(len(groups) + 1)
-        return sparse.csc_array(members, (n_groups, len(groups))) @ rows
+        return membership(groups, weights, n_groups) @ rows
     sums = np.zeros((n_groups, rows.shape[1]), dtype=np.float32)
     simd.add_rows_by_group(rows, weights, groups, sums)
     return sums
 
 
-def gather(models: Model, chosen: np.ndarray, count: Counter, chunk: Samples) -> Evidence:
+def gather(models: Model, chosen: np.ndarray, count: Counter, chunk: Samples) -> SampleStatistics:
     """The statistics of each sample under the model that it names."""
     roots, lengths = root_frequencies(chunk, count), chunk.n_known.astype(np.float32)
     roots.data *= np.repeat(lengths, np.diff(roots.indptr))
-    return Evidence(_engine.sample_counts(models, chosen, chunk), roots, lengths, chunk.weights)
+    return SampleStatistics(
+        _engine.sample_counts(models, chosen, chunk), roots, lengths, chunk.weights
+    )
 
 
 class Competition:
@@ -127,17 +122,17 @@ class Competition:
         if winners is None:
             winners = np.zeros(len(chunk), dtype=np.int64)
             winners = self._winners(gather(self.models, winners, self.count, chunk))
-        evidence = gather(self.models, winners, self.count, chunk)
-        winners = self._winners(evidence)
-        return evidence.sum_by_node(winners, len(self.models)), winners
+        statistics = gather(self.models, winners, self.count, chunk)
+        winners = self._winners(statistics)
+        return statistics.sum_by_node(winners, len(self.models)), winners
 
-    def _winners(self, evidence: Evidence) -> np.ndarray:
-        fits = np.outer(-evidence.lengths, self.penalties)
-        simd.add_sparse_product(evidence.roots, self.attractions, fits)
-        if sparse.issparse(evidence.counts):
-            simd.add_sparse_product(evidence.counts, self.coefficients, fits)
+    def _winners(self, statistics: SampleStatistics) -> np.ndarray:
+        fits = np.outer(-statistics.lengths, self.penalties)
+        simd.add_sparse_product(statistics.roots, self.attractions, fits)
+        if sparse.issparse(statistics.counts):
+            simd.add_sparse_product(statistics.counts, self.coefficients, fits)
         else:
-            fits = fits + evidence.counts @ self.coefficients
+            fits = fits + statistics.counts @ self.coefficients
         return fits[:, : len(self.models)].argmax(axis=1)
 
 

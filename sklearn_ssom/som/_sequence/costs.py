@@ -5,10 +5,11 @@ from scipy import sparse
 
 from ..._input.layout import Samples
 from ..._kernels import simd
+from ..._sparse import pad_columns
 from ...hmm._lanes import Scorer
 from ...hmm._model import Model
 from ...hmm._scoring import per_step
-from .batch import FREQUENCY_WEIGHT, Counter, pad_columns, root_frequencies
+from .batch import FREQUENCY_WEIGHT, Counter, root_frequencies
 
 
 class LikelihoodCosts:

@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from ..._input.vectors import Vectors
 from ..._kernels import simd
+from ..._sparse import membership
 from ..._work import Resident, Result, even_chunks
 
 # Gives the winner of each row, and the squared distance to it if that is wanted.
-Search = Callable[[Vectors], tuple[np.ndarray, np.ndarray | None]]
+WinnerSearch = Callable[[Vectors], tuple[np.ndarray, np.ndarray | None]]
 
 
 class Chunk(NamedTuple):
@@ -56,7 +56,7 @@ def _without_weights(task: Callable[[Vectors], Result], chunk: Chunk) -> Result:
     return task(chunk.samples)
 
 
-def tally(search: Search, n_nodes: int, chunks: Resident, gaps: bool) -> Tally:
+def tally(search: WinnerSearch, n_nodes: int, chunks: Resident, gaps: bool) -> Tally:
     """Assign all chunks to their winners, and add up the results in order."""
     parts = chunks.map(functools.partial(tally_chunk, search, n_nodes, gaps))
     sums, hits, errors, first = next(parts)
@@ -68,7 +68,7 @@ def tally(search: Search, n_nodes: int, chunks: Resident, gaps: bool) -> Tally:
     return Tally(sums, hits, errors, np.concatenate(winners))
 
 
-def tally_chunk(search: Search, n_nodes: int, gaps: bool, chunk: Chunk) -> Tally:
+def tally_chunk(search: WinnerSearch, n_nodes: int, gaps: bool, chunk: Chunk) -> Tally:
     winners, errors = search(chunk.samples)
     sums, weights = sum_by_node(chunk, winners, n_nodes, gaps)
     totals = np.zeros(n_nodes)
@@ -87,9 +87,7 @@ def sum_by_node(
     if samples.is_sparse:
         values, missing, blank = samples.split()
         weights[blank] = 0
-        won = sparse.csr_array(
-            (weights, (winners, np.arange(len(samples)))), (n_nodes, len(samples))
-        )
+        won = membership(winners, weights, n_nodes).tocsr()
         sums[:, :width], sums[:, width:] = (won @ values).toarray(), won.sum(axis=1)[:, None]
         if gaps:
             observed = sums[:, width:] - (won @ missing).toarray()

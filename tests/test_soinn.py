@@ -20,7 +20,7 @@ def test_rings_a_band_and_blobs_are_found_under_noise(seed):
     assert agreement(model, X, shapes) > 0.98
     assert np.mean(model.transform(X[shapes >= 0]).min(axis=0) < 0.02) > 0.95
     assert_array_equal(*model.node_labels_[model.edges_].T)
-    assert model.score(X[shapes >= 0]) > model.score(X[shapes < 0]) + 2
+    assert model.score(X[shapes >= 0]) > model.score(X[shapes < 0]) + 4
 
 
 def test_a_stream_gives_one_network_however_it_is_cut():
@@ -75,7 +75,7 @@ def test_masked_values_are_refused():
 def test_copies_of_rows_make_no_clusters(decimals):
     X, blobs = make_blobs(150, centers=[[0, 0], [12, 0], [0, 12]], random_state=0)
     model = SOINN(random_state=0).fit(X.round(decimals).repeat(30, axis=0))
-    assert adjusted_rand_score(blobs.repeat(30), model.labels_) > 0.95
+    assert adjusted_rand_score(blobs.repeat(30), model.labels_) > 0.98
 
 
 @pytest.mark.parametrize("n_features", [2, 10])

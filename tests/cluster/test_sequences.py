@@ -22,10 +22,10 @@ def fitted():
 def test_it_finds_the_sources_their_number_and_their_models(fitted):
     model, X, y, truths = fitted
     assert model.n_clusters_ == 4 == model.criterion_.argmin() + 1
-    assert adjusted_rand_score(y, model.labels_) > 0.97
+    assert adjusted_rand_score(y, model.labels_) > 0.98
     assert (model.predict(X) == model.labels_).all()
     assert model.grouped_by_ == "likelihood" and model.realism_ > 0.85
-    assert model.stability_.min() > 0.9
+    assert model.stability_.min() > 0.95
     fresh = truths[3].sample(50, 200, random_state=0)[0]
     assert model.models_[0].score_samples(fresh).sum() == pytest.approx(
         truths[3].score_samples(fresh).sum(), rel=0.01
@@ -34,7 +34,7 @@ def test_it_finds_the_sources_their_number_and_their_models(fitted):
 
 def test_the_map_is_ordered_and_agrees_with_the_clusters(fitted):
     model, X, _, _ = fitted
-    assert topographic_error(model, X) <= 0.1
+    assert topographic_error(model, X) <= 0.04
     assert np.mean(model.node_labels_[model.som_.predict(X)] == model.labels_) > 0.97
 
 
@@ -84,7 +84,7 @@ def test_a_final_state_separates_sources_that_differ_only_in_length():
 
 def test_real_sequences_fall_into_their_kinds():
     X, y = load_proteins()
-    assert adjusted_rand_score(y, SequenceClusterer(n_clusters=4).fit_predict(X)) > 0.85
+    assert adjusted_rand_score(y, SequenceClusterer(n_clusters=4).fit_predict(X)) > 0.88
 
 
 @pytest.fixture(scope="module")
@@ -97,16 +97,24 @@ def other_strand(text):
     return text[::-1].translate(str.maketrans("ACGTacgt", "TGCAtgca"))
 
 
+def assert_genomes_are_told_apart(y, labels):
+    """The three mammals are one locus, and overlap. Every other genome is a cluster of its own."""
+    assert adjusted_rand_score(y, labels) > 0.73 and 5 <= len(set(labels)) <= 7
+    for name in "e_coli", "h_pylori", "fruit_fly":
+        is_own = np.asarray(y) == name
+        assert (is_own != (labels == np.bincount(labels[is_own]).argmax())).sum() <= 1
+
+
 def test_genomes_are_grouped_by_links_with_no_count(genomes):
     model, X, y = genomes
-    assert adjusted_rand_score(y, model.labels_) > 0.7
-    assert model.grouped_by_ == "links" and model.realism_ < 0.85
+    assert_genomes_are_told_apart(y, model.labels_)
+    assert model.grouped_by_ == "links" and model.realism_ < 0.7
     assert model.n_clusters_ == model.criterion_.argmin() + 1
     assert (model.node_labels_[model.som_.predict(X)] == model.labels_).all()
 
 
 def test_neither_the_seed_the_order_nor_the_strand_matters(genomes):
-    model, X, _ = genomes
+    model, X, y = genomes
     order = np.random.default_rng(0).permutation(len(X))
     again = SequenceClusterer(random_state=1).fit([X[row] for row in order])
     assert (again.labels_ == model.labels_[order]).all()
@@ -115,7 +123,8 @@ def test_neither_the_seed_the_order_nor_the_strand_matters(genomes):
     np.testing.assert_allclose(model.transform(turned), model.transform(X), rtol=1e-4)
     mixed = [*X[::2], *turned[1::2]]
     labels = SequenceClusterer().fit(mixed).predict(X)
-    assert adjusted_rand_score(model.labels_, labels) > 0.8
+    assert adjusted_rand_score(model.labels_, labels) > 0.83
+    assert_genomes_are_told_apart(y, labels)
 
 
 @pytest.mark.parametrize("kind", [SequenceClusterer, FrequencyHMMSphericalSOM])
@@ -160,7 +169,7 @@ def test_data_without_groups_are_one_cluster(source):
     assert model.n_clusters_ == 1
     if "symbols" in source:
         forced = model.cut(4)
-        assert forced.stability_.mean() < 0.6 and forced.predict_proba(X).max(axis=1).mean() < 0.8
+        assert forced.stability_.mean() < 0.45 and forced.predict_proba(X).max(axis=1).mean() < 0.7
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -173,7 +182,7 @@ def test_brief_noise_is_not_split_by_what_its_models_learn_by_heart(n_symbols, s
 def test_sources_of_many_symbols_and_a_rare_group_are_found():
     rng = np.random.default_rng(3)
     X = np.vstack([rng.choice(300, (80, 60), p=p) for p in rng.dirichlet([0.5] * 300, 4)]) + 1
-    assert adjusted_rand_score(np.arange(320) // 80, SequenceClusterer().fit_predict(X)) > 0.95
+    assert adjusted_rand_score(np.arange(320) // 80, SequenceClusterer().fit_predict(X)) > 0.98
     X = rng.integers(1, 5, (2000, 150))
     X[:15] = rng.choice(4, (15, 150), p=[0.1, 0.1, 0.65, 0.15]) + 1
     assert np.flatnonzero(SequenceClusterer().fit_predict(X)).tolist() == list(range(15))
@@ -188,7 +197,7 @@ def test_life_courses_are_told_apart_by_when_things_happen():
     ages = rng.integers(8, 13, (300, 2)) + np.array([[0, 0], [15, 0], [0, 20]])[y]
     X = [["home"] * a + ["alone"] * b + ["married"] * (50 - a - b) for a, b in ages]
     model = SequenceClusterer().fit(X)
-    assert adjusted_rand_score(y, model.cut(3).labels_) == 1 and 3 <= model.n_clusters_ <= 10
+    assert adjusted_rand_score(y, model.cut(3).labels_) == 1 and 3 <= model.n_clusters_ <= 5
 
 
 def test_a_few_common_traces_fill_the_clusters_that_are_asked_for():
@@ -240,6 +249,15 @@ def test_describe_names_what_was_planted():
     assert set(list(small.ngrams)[:2]) <= {"help buy", "buy help", "help buy help", "buy help buy"}
     assert max(small.state_durations) <= 60
     assert "help buy" in str(small)
+
+
+def test_describe_takes_the_labels_that_are_known(fitted):
+    model, X, _, _ = fitted
+    assert model.describe(X, labels=model.labels_) == model.describe(X)
+    assert model.describe(X, labels=3 - model.labels_)[3].size == (model.labels_ == 0).sum()
+    for labels in model.labels_[1:], model.labels_ + 1, ["a"] * len(X):
+        with pytest.raises(ValueError, match="from 0 to 3 for each of the 240"):
+            model.describe(X, labels=labels)
 
 
 def test_describe_parts_tokens_with_spaces_and_shows_no_copies():

@@ -40,7 +40,7 @@ def test_sources_that_differ_only_in_how_long_states_last():
         for p in (0.6, 0.85, 0.97)
     ]
     series = [x for seed, m in enumerate(models) for x in m.sample(30, 250, seed)[0]]
-    assert ari(np.arange(90) // 30, SeriesClusterer().fit_predict(series)) > 0.93
+    assert ari(np.arange(90) // 30, SeriesClusterer().fit_predict(series)) > 0.96
 
 
 @pytest.mark.parametrize("factor", [0, 0.9])
@@ -55,7 +55,7 @@ def test_shapes_that_no_hmm_explains_are_grouped_by_links_at_any_length():
     series = [waves[k](t) + rng.normal(0, 0.05, len(t)) for k, t in zip(y, times, strict=True)]
     model = SeriesClusterer().fit(series)
     assert ari(y, model.labels_) == 1 and model.grouped_by_ == "links"
-    assert model.stability_.min() > 0.9
+    assert model.stability_.min() > 0.95
     for count in (1, 5):
         cut = model.cut(count)
         assert len(set(cut.labels_)) == count and (cut.predict(series) == cut.labels_).all()
@@ -83,7 +83,7 @@ def test_flaws_in_the_data_make_no_clusters(how):
         data = np.dstack([data, 0 * data[..., :1]]) if how == "constant channel" else data
         data = data + 10 * rng.normal(size=(60, 1, data.shape[2]))
     model = SeriesClusterer(ignore_level=how in {"constant channel", "levels"}).fit(data)
-    assert ari(Y, model.labels_) > 0.9
+    assert ari(Y, model.labels_) == 1
 
 
 @pytest.mark.parametrize("kind", [SeriesClusterer, GaussianHMMSphericalSOM])
@@ -111,7 +111,7 @@ def test_describe_speaks_of_the_users_channels():
 def test_the_map_is_ordered_and_parts_the_sources(order):
     som = GaussianHMMSphericalSOM(n_states=2, order=order, random_state=0)
     model = SOMClassifier(som).fit(X[::2], Y[::2])
-    assert model.score(X[1::2], Y[1::2]) == 1 and topographic_error(model, X[::2]) <= 0.1
+    assert model.score(X[1::2], Y[1::2]) == 1 and topographic_error(model, X[::2]) <= 0.04
     assert np.isfinite(u_matrix(model, kind="likelihood")).all()
 
 

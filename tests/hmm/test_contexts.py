@@ -33,7 +33,7 @@ TURNS = [turning(PATH, np.random.default_rng(seed)) for seed in range(8)]
 def test_auto_finds_states_that_differ_only_in_context():
     model = DiscreteHMM("auto", order="auto", random_state=0).fit(TURNS)
     assert (model.n_states_, model.order_) == (2, 1)
-    assert ari(PATH, model.predict(TURNS)[0]) > 0.9
+    assert ari(PATH, model.predict(TURNS)[0]) > 0.96
     np.testing.assert_allclose(model.emissionprob_, 0.2, atol=0.02)
     assert model.predict_next([[1, 2, 3, 4, 5, 1, 2]])[0, 2] == pytest.approx(0.84, abs=0.03)
 
@@ -112,7 +112,7 @@ def test_channels_add_their_evidence_and_keep_their_names():
     X = [frames(PATH, np.random.default_rng(seed)) for seed in range(6)]
     model = DiscreteHMM(2, order=1, random_state=0).fit(X)
     assert model.channels_ == ("weather", "turn")
-    assert ari(PATH, model.predict(X)[0]) > 0.9
+    assert ari(PATH, model.predict(X)[0]) > 0.97
     assert model.predict_next(X).sum(axis=1) == pytest.approx(2)
     assert model.sample(2, 30)[0][0].shape == (30, 2)
     with pytest.raises(ValueError, match="in that order"):
@@ -137,7 +137,7 @@ def test_known_states_give_the_counted_model():
 @pytest.mark.parametrize("path", [PATH, 1 - PATH])
 def test_one_labelled_sequence_names_the_states(path):
     model = DiscreteHMM(2, order=1, random_state=0).fit(TURNS, states=[path, *[None] * 7])
-    assert np.mean(model.predict(TURNS)[5] == path) > 0.97
+    assert np.mean(model.predict(TURNS)[5] == path) > 0.99
 
 
 @pytest.mark.parametrize("model", [DiscreteHMM(2), HMMSphericalSOM(12)])
@@ -162,7 +162,7 @@ def test_a_map_with_an_order_parts_chains_and_goes_on_to_new_symbols(as_channels
     later = [row + 10 for row in X[:20]]
     before = som.fit(X).score_samples(later[:9])
     assert (som.partial_fit(later).score_samples(later[:9]) > before + 10).all()
-    assert homogeneity_score(y, som.predict(X)) > 0.8
+    assert homogeneity_score(y, som.predict(X)) > 0.89
 
 
 @pytest.mark.parametrize("Map", [HMMSphericalSOM, FrequencyHMMSphericalSOM])

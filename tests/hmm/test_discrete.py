@@ -86,7 +86,7 @@ def test_auto_finds_the_planted_model(truth):
         abs(model.emissionprob_[list(order)] - EMISSIONS).max()
         for order in itertools.permutations(range(3))
     ]
-    assert min(errors) < 0.04
+    assert min(errors) < 0.015
     assert not DiscreteHMM(3, n_iter=2, random_state=0).fit(X).converged_
 
 

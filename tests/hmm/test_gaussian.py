@@ -81,7 +81,7 @@ def spoiled(how):
 @pytest.mark.parametrize("how", ["gaps", "spikes", "constant", "copied", "dead"])
 def test_spoiled_data_give_the_same_states(how, kind):
     model = fit(spoiled(how), covariance_type=kind)
-    assert ari(PATH, model.predict(spoiled(how))) > 0.93
+    assert ari(PATH, model.predict(spoiled(how))) > 0.97
     np.testing.assert_allclose(model.means_[:, :2], MEANS, atol=0.2)
     assert np.isfinite(model.score(spoiled(how)))
 
@@ -127,7 +127,7 @@ def test_heavy_tailed_returns_have_a_calm_and_a_wild_regime_on_their_dates():
     dates = pd.bdate_range("2010", periods=len(wild))
     returns = pd.Series(rng.standard_t(6, len(wild)) * np.where(wild, 0.02, 0.006), dates, name="r")
     path = fit(returns, 2).predict(returns)
-    assert path.index.equals(dates) and np.mean(path == wild) > 0.95
+    assert path.index.equals(dates) and np.mean(path == wild) > 0.98
     assert fit(returns, 2).predict([returns[:9], returns[9:]])[1].index.equals(dates[9:])
 
 

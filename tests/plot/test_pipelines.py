@@ -6,6 +6,7 @@ from sklearn.decomposition import PCA
 from sklearn.feature_selection import VarianceThreshold
 from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
+from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import (
     FunctionTransformer,
@@ -15,7 +16,16 @@ from sklearn.preprocessing import (
     StandardScaler,
 )
 
-from sklearn_ssom import DiscreteHMM, GaussianHMM, HierarchicalHMM, SOMClusterer, SphericalSOM, plot
+from sklearn_ssom import (
+    DiscreteHMM,
+    FuzzyEnvelopeClassifier,
+    GaussianHMM,
+    HierarchicalHMM,
+    SOINNDPClassifier,
+    SOMClusterer,
+    SphericalSOM,
+    plot,
+)
 from sklearn_ssom.preprocessing import QuantileSymbolizer
 
 RNG = np.random.default_rng(0)
@@ -98,3 +108,20 @@ def test_a_gaussian_hmm_shows_its_means_and_regimes_in_the_users_units():
     display = plot.RecordingDisplay.from_estimator(model, X)
     np.testing.assert_array_equal(display.ax_.lines[0].get_ydata(), X["year"])
     assert [len(regime.get_paths()) for regime in display.spans_[0]] == [1, 1]
+
+
+def test_a_refusal_points_to_a_part_only_if_the_model_has_one():
+    search = GridSearchCV(SphericalSOM(), {"n_nodes": [12]}, cv=2).fit(TABLE)
+    with pytest.raises(TypeError, match=r"GridSearchCV\. Try its best_estimator_"):
+        plot.MergePathDisplay.from_estimator(search)
+    # Its parameter ``steps`` does not make it a Pipeline.
+    with pytest.raises(TypeError, match=r"got SOINNDPClassifier\.$"):
+        plot.MergePathDisplay.from_estimator(SOINNDPClassifier())
+
+
+@pytest.mark.parametrize("container", ["pandas", "polars"])
+def test_an_envelope_figure_is_the_same_when_transform_gives_frames(container):
+    model = FuzzyEnvelopeClassifier(random_state=0).fit(TABLE, TABLE["year"] > 2005)
+    titles = plot.EnvelopeDisplay.from_estimator(model, TABLE, sample=7).titles
+    model.set_output(transform=container)
+    assert plot.EnvelopeDisplay.from_estimator(model, TABLE, sample=7).titles == titles

@@ -200,16 +200,22 @@ def test_gaps_sparse_rows_and_vectorised_sequences_are_written(clustered, tmp_pa
 def test_the_verdict_on_the_count_needs_no_units(scale):
     model = SOMClusterer()
     model.criterion_, model.n_clusters_ = scale * np.array([10, 0, 1, 4]), 2
-    model.stability_ = np.array([0.9, 0.5])
+    model.stability_, model.grouped_by_ = np.array([0.9, 0.5]), "likelihood"
     assert count_verdict(model) == (
-        "The criterion is lowest at 2, the count in use. "
+        "The penalised negative log-likelihood is lowest at 2, the count in use. "
         "Next best is 3, behind by 10.0% of the curve's range. "
         "When the samples are redrawn, 1 of the 2 clusters often changes."
     )
 
 
 def by_links(shares, count):
-    return SimpleNamespace(grouped_by_="links", criterion_=1 - np.array(shares), n_clusters_=count)
+    unmeasured = np.full(count, np.nan)
+    return SimpleNamespace(
+        grouped_by_="links",
+        criterion_=1 - np.array(shares),
+        n_clusters_=count,
+        stability_=unmeasured,
+    )
 
 
 @pytest.mark.parametrize(

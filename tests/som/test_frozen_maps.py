@@ -26,7 +26,7 @@ def test_a_few_labels_name_the_nodes_of_a_frozen_map(som, data):
     X, y = data
     before = joblib.hash(som.fit(X))
     model = SOMClassifier(FrozenEstimator(som), random_state=5)
-    assert cross_val_score(model, X[:45], y[:45], cv=3).mean() > 0.9
+    assert cross_val_score(model, X[:45], y[:45], cv=3).mean() > 0.95
     assert_array_equal(model.fit(X[:30], y[:30]).transform(X), som.transform(X))
     assert joblib.hash(som) == before
 

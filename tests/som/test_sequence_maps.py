@@ -38,8 +38,8 @@ def test_the_map_is_ordered_and_separates_sources(Map, planted):
     som = Map(random_state=0).fit(X)
     assert som.grid_.n_nodes == 92
     assert (som.transform(X).argmin(axis=1) == som.labels_).all()
-    assert topographic_error(som, X) <= 0.1
-    assert cross_val_score(SOMClassifier(som), X, y, cv=2).mean() > 0.9
+    assert topographic_error(som, X) <= 0.03
+    assert cross_val_score(SOMClassifier(som), X, y, cv=2).mean() > 0.93
     np.testing.assert_allclose(np.linalg.norm(som.embed(X), axis=1), 1)
 
 
@@ -50,7 +50,7 @@ def test_the_online_winner_learns_its_sample(Map, final_state, sets):
     som = Map(42, n_states=3, algorithm="online", final_state=final_state, random_state=0).fit(X)
     assert all(len(set(y[som.labels_ == node])) == 1 for node in som.labels_)
     assert (som.predict(X) == som.transform(X).argmin(axis=1)).all()
-    assert som.score(X) > 0
+    assert som.score(X) > 0.07
     np.testing.assert_allclose(
         som.transmat_.sum(axis=2) + (som.endprob_ if final_state else 0), 1, atol=1e-8
     )
@@ -70,7 +70,7 @@ def test_each_u_matrix_rises_between_sources(kind, planted):
     som = FrequencyHMMSphericalSOM(random_state=0).fit(X)
     classes = SOMClassifier(som).fit(X, y).node_proba_.argmax(axis=1)[som.grid_.edges]
     heights, is_border = u_matrix(som, kind=kind, per="edge"), classes[:, 0] != classes[:, 1]
-    assert heights[is_border].mean() > 1.5 * heights[~is_border].mean()
+    assert heights[is_border].mean() > 1.8 * heights[~is_border].mean()
 
 
 @both_maps

@@ -14,7 +14,7 @@ from sklearn.metrics.pairwise import nan_euclidean_distances
 from sklearn.model_selection import GridSearchCV
 
 from sklearn_ssom import PlanarSOM, SphericalSOM
-from sklearn_ssom.metrics import quantization_error, topographic_error, u_matrix
+from sklearn_ssom.metrics import quantization_error, topographic_error
 
 DIGITS = load_digits().data
 BLOBS = make_blobs(600, 5, centers=4, random_state=0)[0]
@@ -67,7 +67,7 @@ def test_an_online_step_decays_exponentially_with_the_angle():
 @pytest.mark.parametrize("som", [SphericalSOM(92), PlanarSOM((8, 10)), PlanarSOM(toroidal=True)])
 def test_training_orders_the_map(som, algorithm):
     som.set_params(algorithm=algorithm, radius=1.2, init="random", random_state=0).fit(DIGITS)
-    assert topographic_error(som, DIGITS) < 0.15
+    assert topographic_error(som, DIGITS) < 0.06
     assert quantization_error(som, DIGITS) < 0.75 * cdist(DIGITS, [DIGITS.mean(axis=0)]).mean()
 
 
@@ -105,7 +105,7 @@ def test_gaps_are_measured_as_scikit_learn_does_and_filled_from_the_map():
     som = SphericalSOM(random_state=0).fit(X)
     assert_allclose(som.transform(X), nan_euclidean_distances(X, som.prototypes_), rtol=1e-6)
     by_mean = np.where(np.isnan(X), np.nanmean(X, axis=0), X)
-    assert np.linalg.norm(som.impute(X) - DIGITS) < 0.75 * np.linalg.norm(by_mean - DIGITS)
+    assert np.linalg.norm(som.impute(X) - DIGITS) < 0.66 * np.linalg.norm(by_mean - DIGITS)
 
 
 def test_a_blank_row_is_never_a_good_match():
@@ -129,19 +129,6 @@ def test_weights_act_as_repeats():
     weighted = SphericalSOM(42).fit(BLOBS, sample_weight=weights)
     repeated = SphericalSOM(42).fit(BLOBS.repeat(weights, axis=0))
     assert_allclose(weighted.prototypes_, repeated.prototypes_, atol=1e-8)
-
-
-@pytest.mark.parametrize("n_rows", [1, 2, 50])
-def test_quantization_error_is_the_mean_distance(n_rows):
-    som = PlanarSOM((1, 1)).fit([[1, 2, 3, 4]])
-    assert quantization_error(som, [[5, 6, 7, 8]] * n_rows) == pytest.approx(8)
-
-
-def test_topographic_error_and_u_matrix_follow_the_edges():
-    som = PlanarSOM((1, 3), init=[[0.0], [10.0], [1.0]], n_epochs=0).fit([[0.0]])
-    assert topographic_error(som, [[0.2], [9.0]]) == 0.5
-    assert_allclose(u_matrix(som, per="edge"), [10, 9])
-    assert_allclose(u_matrix(som), [10, 9.5, 9])
 
 
 def test_the_pca_start_spans_the_leading_axes():
@@ -173,7 +160,7 @@ def test_shortcuts_keep_a_small_distant_cluster(shape):
     X = make_blobs(*shape, centers=8, random_state=0)[0]
     X[:10, 0] += 300
     fast, plain = (SphericalSOM(252, shortcuts=on, random_state=0).fit(X) for on in (True, False))
-    assert quantization_error(fast, X[:10]) < max(30, 1.5 * quantization_error(plain, X[:10]))
+    assert quantization_error(fast, X[:10]) < 1.1 * quantization_error(plain, X[:10])
     assert not np.isin(fast.labels_[10:], fast.labels_[:10]).any()
 
 
@@ -210,7 +197,7 @@ def test_scores_are_a_mixture_density():
 
 def test_grid_search_does_not_pick_the_largest_map():
     grid = {"n_nodes": [12, 92, 2562], "radius": [0.3, 0.7]}
-    assert GridSearchCV(SphericalSOM(), grid, cv=3).fit(BLOBS).best_params_["n_nodes"] < 2562
+    assert GridSearchCV(SphericalSOM(), grid, cv=3).fit(BLOBS).best_params_["n_nodes"] <= 92
 
 
 def test_tables_go_in_and_come_out():

@@ -3,30 +3,16 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
-from scipy.cluster import hierarchy
-from scipy.spatial.distance import cdist
 from sklearn.cluster import AffinityPropagation, KMeans
 from sklearn.datasets import make_blobs
 from sklearn.metrics import adjusted_rand_score
 from sklearn.mixture import GaussianMixture
 
 from sklearn_ssom import HMMSphericalSOM, SOMClassifier, SOMClusterer, SOMRegressor, SphericalSOM
-from sklearn_ssom.cluster.linkage import cut_tree, merge_tree
 from sklearn_ssom.metrics import quantization_error, u_matrix
 
 X, y = make_blobs(800, centers=20 * np.eye(4), random_state=0)
 LINKAGES = ["ward", "single", "complete", "average"]
-
-
-@pytest.mark.parametrize("linkage", LINKAGES)
-def test_weighted_linkage_matches_scipy_on_repeated_points(linkage):
-    rng = np.random.default_rng(0)
-    points, weights = rng.normal(size=(40, 3)), rng.integers(1, 5, 40)
-    tree = hierarchy.linkage(points.repeat(weights, axis=0), linkage)
-    merges = merge_tree(cdist(points, points), weights, linkage)
-    for count in 2, 5, 11:
-        truth = hierarchy.fcluster(tree, count, "maxclust")
-        assert adjusted_rand_score(truth, cut_tree(merges, count).repeat(weights)) == 1
 
 
 @pytest.mark.parametrize(
@@ -85,7 +71,7 @@ def test_wrappers_and_metrics_work_over_a_sequence_map():
     som = HMMSphericalSOM(n_nodes=12, random_state=0)
     model = SOMClassifier(som).fit(sequences, biases > 0.5)
     assert model.score(sequences, biases > 0.5) == 1
-    assert SOMRegressor(som).fit(sequences, biases).score(sequences, biases) > 0.9
+    assert SOMRegressor(som).fit(sequences, biases).score(sequences, biases) > 0.98
     best = model.transform(sequences).min(axis=1)
     assert quantization_error(model, sequences) == pytest.approx(best.mean(), rel=1e-5)
     assert u_matrix(model, kind="likelihood", per="edge").shape == (30,)

@@ -181,7 +181,7 @@ def test_a_sentinel_in_training_does_no_harm(model, waves, places, sentinel):
     X, y = waves()
     X[places] = sentinel
     unseen, truth = waves(seed=1)
-    assert model.fit(X, y).predict_proba(unseen)[range(30), truth].min() > 0.8
+    assert model.fit(X, y).predict_proba(unseen)[range(30), truth].min() > 0.93
 
 
 def test_the_tall_pulses_of_a_small_class_are_not_wild(model):

@@ -76,5 +76,5 @@ def test_class_size_does_not_decide(n_small, n_large, membership):
     X, unseen = (rng.normal(size=(len(k), 80)) + np.outer(k, shape) for k in (y, truth))
     model = FuzzyEnvelopeClassifier(membership=membership, random_state=0).fit(X, y)
     right = model.predict(unseen) == truth
-    assert min(right[truth].mean(), right[~truth].mean()) > 0.85
+    assert min(right[truth].mean(), right[~truth].mean()) > 0.94
     assert np.bincount(model.envelope_classes_).max() <= 16

@@ -143,7 +143,7 @@ def test_asymmetric_steps_follow_equation_17(waves, length):
 @pytest.mark.parametrize("length", [12, 200])
 def test_asymmetric_steps_reach_series_of_any_length(waves, length):
     X, y = waves(length=length, seed=1)
-    assert SOINNDPClassifier(steps="asymmetric").fit(*waves()).score(list(X), y) > 0.9
+    assert SOINNDPClassifier(steps="asymmetric").fit(*waves()).score(list(X), y) > 0.96
 
 
 def test_long_series_get_coarse_states_and_paths_on_their_own_timesteps(waves):
@@ -154,7 +154,7 @@ def test_long_series_get_coarse_states_and_paths_on_their_own_timesteps(waves):
     assert alignment.path[[0, -1]].tolist() == [[0, 0], [1002, 62]]
     assert np.isin(np.diff(alignment.path, axis=0), [0, 1]).all()
     timesteps, states = alignment.path.T
-    assert np.std(X[0, timesteps] - model.templates_[alignment.template].mean[states, 0]) < 0.3
+    assert np.std(X[0, timesteps] - model.templates_[alignment.template].mean[states, 0]) < 0.24
 
 
 def test_patterns_see_a_texture_that_coarse_states_average_away():

@@ -143,7 +143,8 @@ def test_asymmetric_steps_follow_equation_17(waves, length):
 @pytest.mark.parametrize("length", [12, 200])
 def test_asymmetric_steps_reach_series_of_any_length(waves, length):
     X, y = waves(length=length, seed=1)
-    assert SOINNDPClassifier(steps="asymmetric").fit(*waves()).score(list(X), y) > 0.96
+    model = SOINNDPClassifier(steps="asymmetric", random_state=0).fit(*waves())
+    assert model.score(list(X), y) > 0.96
 
 
 def test_long_series_get_coarse_states_and_paths_on_their_own_timesteps(waves):

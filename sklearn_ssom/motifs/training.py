@@ -5,11 +5,11 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ..._input.sequences import Sequences
-from ..._work import run_tasks, weighted_chunks
-from .._em import Fit, run_em
+from .._input.sequences import Sequences
+from .._work import Resident, weighted_chunks
+from ..hmm._em import Fit, run_em
 from . import engine
-from .engine import Graph, Lanes
+from .engine import StateGraph, Tracks
 from .submodels import PRODUCTION, Flattened, Submodel, make_submodel, move_table
 
 CHUNK_SYMBOLS = 100_000
@@ -20,29 +20,27 @@ LEAST_COUNT = 1e-10
 Prior = tuple[np.ndarray, np.ndarray]
 
 
-def deal(sequences: Sequences, n_states: int) -> list[Lanes]:
+def deal(sequences: Sequences, n_states: int) -> list[Tracks]:
     """Chunks of consecutive strings, each small enough for a table of strings by states."""
     starts = sequences.string_starts
     lengths = np.diff(starts)
     if not len(lengths):
         return []
     costs = lengths + 1 + n_states * CHUNK_SYMBOLS / CHUNK_CELLS
-    # Strings go to chunks in groups that fill the lanes.
+    # Strings go to chunks in groups that fill the tracks.
     size = engine.kernels.WIDE_LANES
     groups = weighted_chunks(np.add.reduceat(costs, np.arange(0, len(costs), size)), CHUNK_SYMBOLS)
     chunks = (slice(size * group.start, min(size * group.stop, len(costs))) for group in groups)
     symbols, separator = sequences.symbols, sequences.n_symbols + 1
     return [
-        Lanes(symbols[starts[rows.start] : starts[rows.stop]], lengths[rows], separator)
+        Tracks(symbols[starts[rows.start] : starts[rows.stop]], lengths[rows], separator)
         for rows in chunks
     ]
 
 
-def total_counts(
-    graph: Graph, chunks: list[Lanes], n_jobs: int | None
-) -> tuple[float, np.ndarray, np.ndarray]:
+def total_counts(graph: StateGraph, chunks: Resident) -> tuple[float, np.ndarray, np.ndarray]:
     total, edges, emissions = 0.0, np.zeros(1), np.zeros(1)
-    for part in run_tasks(functools.partial(engine.expected_counts, graph), chunks, n_jobs):
+    for part in chunks.map(functools.partial(engine.expected_counts, graph)):
         total += part.log_likelihoods.sum()
         edges, emissions = edges + part.edges, emissions + part.emissions
     return total, edges, emissions
@@ -58,7 +56,7 @@ def train(
 ) -> Fit:
     """EM, with the counts of a shared submodel summed over its copies. Zeros stay zero."""
     flattened = Flattened(submodels)
-    chunks = deal(sequences, len(flattened.state_paths))
+    chunks = Resident(deal(sequences, len(flattened.state_paths)), n_jobs)
     priors = [
         (
             (move_table(submodel) > 0) * (moves + LEAST_COUNT),
@@ -68,7 +66,7 @@ def train(
     ]
 
     def step(submodels: list[Submodel], iteration: int) -> tuple[list[Submodel], float]:
-        total, *counts = total_counts(flattened.graph(submodels), chunks, n_jobs)
+        total, *counts = total_counts(flattened.graph(submodels), chunks)
         if total == -np.inf:
             raise ValueError(
                 "The model cannot produce every sample of X, so it cannot be trained on them; "

@@ -14,7 +14,7 @@ from sklearn.preprocessing import StandardScaler
 from benchmarks._motif_problems import make_variants, true_log_likelihood
 from sklearn_ssom import DiscreteHMM, HHMMTopologyEstimator, HierarchicalHMM, SequenceSet
 from sklearn_ssom.datasets import make_motif_sequences
-from sklearn_ssom.hmm._hierarchy import dotplot, search
+from sklearn_ssom.motifs import dotplot, search
 
 
 def fit(X, **settings):
@@ -74,6 +74,17 @@ def test_noise_has_no_motif():
     model = fit(np.random.default_rng(0).integers(6, size=(10, 1000)))
     assert (model.motifs_, model.n_levels_, model.topology_) == ([], 1, [1])
     assert_allclose(model.transform([[0, 1, 2]]), [[1]])
+
+
+@pytest.mark.parametrize("length", [40, 500])
+def test_sequences_of_another_composition_are_no_motif_and_hide_none(length):
+    rng = np.random.default_rng(0)
+    alphabets = [list("abcd"), list("cdefgh")] * (2000 // length)
+    X = ["".join(rng.choice(letters, length)) for letters in alphabets]
+    assert fit(X).motifs_ == []
+    word = "ahbgcfdehb"
+    X = [word.join(x[k : k + 20] for k in range(0, length, 20)) for x in X]
+    assert fit(X).motifs_ == [[tuple(word)]]
 
 
 def test_a_markov_chain_has_no_motif_but_hides_none():
@@ -155,7 +166,7 @@ def test_models_clone_repeat_and_survive_saving(kind, tmp_path):
     with pytest.raises(NotFittedError):
         kind().segment(X)
     model = kind(random_state=0).fit(X)
-    assert b"_hierarchy" not in pickle.dumps(model)
+    assert b"sklearn_ssom.motifs" not in pickle.dumps(model)
     joblib.dump(model, tmp_path / "model")
     for other in joblib.load(tmp_path / "model", mmap_mode="r"), clone(model).fit(X):
         assert_array_equal(other.predict(X), model.predict(X))

@@ -132,7 +132,7 @@ def test_the_saved_model_does_not_grow_with_the_training_set(model, waves):
 
 
 def test_results_do_not_depend_on_n_jobs(model, waves, monkeypatch):
-    monkeypatch.setattr("sklearn_ssom.timeseries._soinn_dp.WORK_PER_TASK", 1e7)
+    monkeypatch.setattr("sklearn_ssom.timeseries._scoring.WORK_PER_TASK", 1e7)
     monkeypatch.setattr("sklearn_ssom.timeseries._fuzzy.MEMBERSHIPS_PER_TASK", 50_000)
     X, y = waves(300)
     expected = model.fit(X, y).transform(X)
@@ -181,7 +181,7 @@ def test_a_sentinel_in_training_does_no_harm(model, waves, places, sentinel):
     X, y = waves()
     X[places] = sentinel
     unseen, truth = waves(seed=1)
-    assert model.fit(X, y).predict_proba(unseen)[range(30), truth].min() > 0.8
+    assert model.fit(X, y).predict_proba(unseen)[range(30), truth].min() > 0.93
 
 
 def test_the_tall_pulses_of_a_small_class_are_not_wild(model):

@@ -35,7 +35,6 @@ RAGGED = "Paths differ in length once NaN is padding, and the check stacks them.
 TEXT = "The check subtracts one output from another, and these are sequences."
 ONE_RECORDING = "A table, or a column, is one recording: its rows have an order, and one weight."
 NESTED = "Short lists of numbers may be steps or recordings, so they are refused."
-BRIEF = "The check's series have two steps, which is too few to hold a pattern."
 EVIDENCE = "Weights set shares, and copies of a few samples are evidence."
 RECORDING_FAILURES = dict.fromkeys(
     [
@@ -90,7 +89,6 @@ def expected_failures(estimator):
     if name in {"GaussianHMMSphericalSOM", "SeriesClusterer"}:
         return {
             "check_sample_weight_equivalence_on_dense_data": EVIDENCE,
-            "check_clustering": BRIEF,
         }
     if name == "SOMClusterer":
         return {f"check_estimator_sparse_{kind}": CHANCES for kind in ("array", "matrix")}

@@ -1,30 +1,22 @@
 """Imports run one way, down the table in doc/architecture.rst."""
 
 import ast
+import re
 from importlib.util import resolve_name
 from pathlib import Path
 
 import sklearn_ssom
 
 ROOT = Path(sklearn_ssom.__file__).parent
-# From the top down. A part may import only those on later lines.
-LAYERS = """
-    __init__
-    plot
-    metrics datasets
-    cluster causal
-    som timeseries
-    preprocessing soinn
-    motifs
-    hmm
-    grid _input _copies
-    _base saving
-    _work _kmeans
-    _formats _sparse _dask
-    _kernels _blas _free_memory
-    _parameters
-"""
-DEPTHS = {part: depth for depth, line in enumerate(LAYERS.splitlines()) for part in line.split()}
+MANUAL = Path(__file__).parents[1] / "doc" / "architecture.rst"
+
+
+def depths():
+    """The row of each part. A row of the table runs on while its first cell ends in a comma."""
+    rule, table = re.search(r"^(=+)  =+\n(.*?)^=", MANUAL.read_text("utf-8"), re.M | re.S).groups()
+    cells = "\n".join(line[: len(rule)].strip() for line in table.splitlines())
+    rows = ["``__init__``", *cells.replace(",\n", ", ").splitlines()]
+    return {part: depth for depth, row in enumerate(rows) for part in re.findall(r"\w+", row)}
 
 
 def imported_names(path):
@@ -46,4 +38,5 @@ def test_every_import_runs_down_the_layers():
         if name.startswith("sklearn_ssom.")
     }
     assert ("cluster", "som", "_finder.py") in imports
-    assert [(a, b, file) for a, b, file in imports if a != b and DEPTHS[a] >= DEPTHS[b]] == []
+    depth = depths()
+    assert [(a, b, file) for a, b, file in imports if a != b and depth[a] >= depth[b]] == []

@@ -9,7 +9,7 @@ from scipy import sparse
 from .._input.layout import Samples
 from .._sparse import members_of
 from ..hmm._model import Model
-from ..hmm._sampling import draw_samples
+from ..hmm._sampling import draw_stand_ins
 from .description import FeatureCounter
 from .rows import unit_roots
 
@@ -51,8 +51,8 @@ def telling_share(
         for source in np.unique(sources):
             strings = np.flatnonzero(sources == source)
             lengths = steps.string_lengths[strings]
-            drawn = draw_samples(models[source], lengths, rng)
-            parts.append(count(drawn.with_gaps_of(samples.pieces(strings, 0 * lengths, lengths))))
+            own = samples.pieces(strings, 0 * lengths, lengths)
+            parts.append(count(draw_stand_ins(models[source], own, rng)))
         return unit_roots(owners @ sparse.vstack(parts, format="csr"))
 
     share = float(np.mean([_own_kind(real, stand_ins()) for _ in range(n_draws)]))

@@ -33,20 +33,10 @@ def _require_range(probabilities: np.ndarray) -> None:
         raise ValueError("The model's parameters must all be probabilities, from 0 to 1.")
 
 
-class SymbolAttributes(ChainAttributes, SequenceReader):
-    """At order 0 ``emissionprob_`` is the model; above it, a summary of the tables by context."""
+class UnigramReader(SequenceReader):
+    """A reader of symbols whose score is a gain over their frequencies in training."""
 
-    emissionprob_: np.ndarray
-    order_: int
     _unigram_counts_: np.ndarray
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        if name == "emissionprob_" and vars(self).get("order_"):
-            raise AttributeError(
-                f"emissionprob_ cannot be set on a model of order {self.order_}, where it only "
-                "sums up the tables by context. Use order=0, or DiscreteHMM.from_parameters."
-            )
-        super().__setattr__(name, value)
 
     @property
     def unigram_counts_(self) -> np.ndarray:
@@ -56,6 +46,21 @@ class SymbolAttributes(ChainAttributes, SequenceReader):
     @unigram_counts_.setter
     def unigram_counts_(self, counts: np.ndarray) -> None:
         self._unigram_counts_ = counts
+
+
+class SymbolAttributes(ChainAttributes, UnigramReader):
+    """At order 0 ``emissionprob_`` is the model; above it, a summary of the tables by context."""
+
+    emissionprob_: np.ndarray
+    order_: int
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name == "emissionprob_" and vars(self).get("order_"):
+            raise AttributeError(
+                f"emissionprob_ cannot be set on a model of order {self.order_}, where it only "
+                "sums up the tables by context. Use order=0, or DiscreteHMM.from_parameters."
+            )
+        super().__setattr__(name, value)
 
     def _plain_family(self, pseudo_count: float) -> Any:
         background = symbol_frequencies(self._unigram_counts_)

@@ -35,9 +35,19 @@ def draw_samples(model: Model, lengths: np.ndarray, rng: np.random.Generator) ->
     return model.family.as_samples(_draw(model, lengths, rng)[0], lengths)
 
 
-def _draw(model: Model, lengths: Any, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
+def draw_stand_ins(model: Model, samples: Any, rng: np.random.Generator) -> Any:
+    """For samples of one string each, others with their lengths and gaps."""
+    path, _ = _walk(model, samples.steps.string_lengths, rng)
+    return model.family.draw_like(model.emissions, path, samples, rng)
+
+
+def _walk(model: Model, lengths: Any, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     moves = np.block([[model.transitions, model.end[:, None]], [model.start, 0]]).cumsum(axis=1)
-    path, starts = walk(moves, np.array(lengths, np.int64), MAX_FREE_LENGTH, rng)
+    return walk(moves, np.array(lengths, np.int64), MAX_FREE_LENGTH, rng)
+
+
+def _draw(model: Model, lengths: Any, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
+    path, starts = _walk(model, lengths, rng)
     return model.family.draw(model.emissions, path, starts, rng), path, starts
 
 

@@ -260,7 +260,7 @@ class Lexicon:
         tokens, uses = self.motifs[index].tokens, self.uses.copy()
         count, uses[index + 1] = uses[index + 1], 0
         # The background must be in reach, however little it has been used so far.
-        rest = self.changed(uses=uses + count * (np.arange(len(uses)) == 0))
+        rest: Lexicon = self.changed(uses=uses + count * (np.arange(len(uses)) == 0))
         parse, contexts, after = rest._spell(tokens)
         np.add.at(uses, parse.units, count)
         counts, places = self.background_counts.copy(), parse.starts[parse.units == 0]

@@ -9,11 +9,12 @@ from sklearn.utils.validation import check_is_fitted
 from .._base import Estimator, atomic, make_generator
 from .._input.alphabet import as_alphabet
 from .._input.encoder import Encoder
-from .._input.reader import SEQUENCE_RULES, SequenceReader
+from .._input.reader import SEQUENCE_RULES
 from .._input.sequences import Sequences
 from .._input.states import by_sample
 from .._input.weights import with_weights
 from .._work import progress, require_memory
+from ..hmm._attributes import UnigramReader
 from ..hmm._em import EM_RULES, Fit
 from ..hmm._model import Model
 from ..hmm._sampling import draw_as_asked, spell
@@ -32,7 +33,7 @@ START_SYMBOLS = 5_000
 START_STEPS = 30
 
 
-class HierarchicalHMM(SequenceReader, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
+class HierarchicalHMM(UnigramReader, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     """The hierarchical HMM of Fine, Singer and Tishby (1998), over sequences of symbols.
 
     A production state emits a symbol. An internal state calls a submodel, which runs until it
@@ -145,7 +146,7 @@ class HierarchicalHMM(SequenceReader, ClassNamePrefixFeaturesOutMixin, Transform
         model = cls()
         model._declare_alphabet(symbols)
         model.submodels_ = checked(submodels, len(symbols))
-        model._unigram_counts_ = np.zeros(len(symbols) + 1)
+        model.unigram_counts_ = np.zeros(len(symbols) + 1)
         model.final_state = model._hierarchy().flattened.final_state
         model.topology = _nested_lists(model.submodels_, 0)
         return model
@@ -296,7 +297,7 @@ def hierarchical_hmm_of(
 ) -> HierarchicalHMM:
     """A ready estimator around submodels that another has trained."""
     hmm = HierarchicalHMM(**parameters)
-    hmm.encoder_, hmm._unigram_counts_ = encoder, unigram_counts
+    hmm.encoder_, hmm.unigram_counts_ = encoder, unigram_counts
     _keep(hmm, fit)
     return hmm
 

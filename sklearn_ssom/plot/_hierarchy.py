@@ -134,7 +134,7 @@ class SegmentationDisplay(StripDisplay):
         pipeline, given = estimator, rereadable(X)
         estimator = fitted_step(pipeline, HHMMTopologyEstimator, HierarchicalHMM)
         X = last_input(pipeline, given)
-        strips = read_strips(getattr(estimator, "model_", estimator), X, given, names)
+        strips = read_strips(estimator, X, given, names)
         codes: dict[str, int] = {}
         rows = [np.full(length, -1) for length in strips.lengths]
         starts = []

@@ -131,3 +131,18 @@ def test_a_change_of_regime_is_found_at_its_time(kind):
     windows, ends = cut_series(recording, 50, horizon=0, targets=recording.index)
     (change,) = change_points(kind(random_state=0).fit(windows), windows)
     assert ends[change] == recording.index[2049]
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_random_walks_are_grouped_by_their_steps_and_not_by_where_they_wander(seed):
+    steps, y = np.random.default_rng(seed).normal(size=(100, 150)), np.arange(100) % 2
+    windows = steps.cumsum().reshape(steps.shape)
+    assert SeriesClusterer().fit(windows).n_clusters_ == 1
+    walks = (steps * (1 + y[:, None])).cumsum(axis=1)
+    assert ari(y, SeriesClusterer().fit_predict(walks)) > 0.95
+
+
+def test_series_of_a_few_steps_are_grouped():
+    y, shapes = np.arange(60) % 3, np.array([[0, 4, 0], [4, 0, 4], [0, 0, 4]])
+    X = shapes[y] + np.random.default_rng(0).normal(0, 0.7, (60, 3))
+    assert ari(y, SeriesClusterer(n_clusters=3).fit_predict(X)) > 0.9

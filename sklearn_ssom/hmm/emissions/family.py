@@ -109,6 +109,14 @@ class Family(ABC):
         """A family that is small enough to try many starts on these samples."""
         return self
 
+    def draw_like(
+        self, emissions: np.ndarray, path: np.ndarray, samples: Any, rng: np.random.Generator
+    ) -> Any:
+        """Draws along a path that copy what no state explains of the samples, such as gaps."""
+        steps = samples.steps
+        emitted = self.draw(emissions, path, steps.string_starts, rng)
+        return self.as_samples(emitted, steps.string_lengths).with_gaps_of(samples)
+
     @abstractmethod
     def draw(
         self, emissions: np.ndarray, path: np.ndarray, starts: np.ndarray, rng: np.random.Generator

@@ -247,13 +247,29 @@ class Gaussian(Family):
     def as_samples(self, emitted: np.ndarray, lengths: np.ndarray) -> Recordings:
         return Recordings.of_frames(emitted, lengths, has_gaps=False)
 
+    def draw_like(
+        self, emissions: np.ndarray, path: np.ndarray, samples: Recordings, rng: np.random.Generator
+    ) -> Recordings:
+        openings = self.units.standardize(samples.filled())
+        frames = self.draw(emissions, path, samples.bounds, rng, openings)
+        return self.as_samples(frames, samples.lengths).with_gaps_of(samples)
+
     def draw(
-        self, emissions: np.ndarray, path: np.ndarray, starts: np.ndarray, rng: np.random.Generator
+        self,
+        emissions: np.ndarray,
+        path: np.ndarray,
+        starts: np.ndarray,
+        rng: np.random.Generator,
+        openings: np.ndarray | None = None,
     ) -> np.ndarray:
+        """The first ``order`` frames are those of ``openings``, or else rest at a random level."""
         states = self.unpack(emissions)
         frames = rng.standard_normal((len(path), self.n_channels))
-        ages = np.arange(len(path)) - np.repeat(starts[:-1], np.diff(starts))
-        frames[ages < self.order] *= self.units.spread
+        firsts = np.repeat(starts[:-1], np.diff(starts))
+        ages = np.arange(len(path)) - firsts
+        early = ages < self.order
+        levels = frames[firsts[early]] * self.units.spread
+        frames[early] = levels if openings is None else openings[early]
         for state, factor in enumerate(np.linalg.cholesky(states.covariances)):
             here = (path == state) & (ages >= self.order)
             frames[here] = frames[here] @ factor.T + states.weights[state, :, 0]

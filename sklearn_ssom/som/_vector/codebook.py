@@ -104,8 +104,9 @@ class Codebook:
         return distances
 
     def costs(self, samples: Vectors) -> np.ndarray:
-        """Squared distances."""
-        return np.square(self.distances(samples), dtype=np.float64)
+        """Squared distances, which stay finite however far out a row lies."""
+        costs = np.minimum(self.distances(samples), MAX_SPREAD * 1e5, dtype=np.float64)
+        return np.square(costs, out=costs)
 
     def _blocks(self, samples: Vectors) -> list[slice]:
         """Blocks of a few megabytes: tall enough for a fast product, and to seldom need the GIL."""

@@ -19,7 +19,6 @@ from ..hmm._scoring import mean_per_frame, series_typicality
 from ..hmm.emissions.gaussian import Gaussian
 from ..hmm.emissions.units import Units
 from ..preprocessing._traits import trait_names, traits
-from ..preprocessing._words import Words
 from ..som._sequence.gaussian_map import SERIES_PARAMETERS, GaussianHMMSphericalSOM
 from ..som._wrapper import unwrapped
 from ._clusterer import ATTRIBUTES, PARAMETERS, RUNNING, HMMClusterer
@@ -120,7 +119,7 @@ class SeriesClusterer(HMMClusterer):
         return hash_runs(words.ravel(), samples.bounds * words.shape[1])
 
     def _counter(self, evidence: Recordings) -> FeatureCounter:
-        return WordCounts(Words.learn(evidence))
+        return WordCounts.learn(evidence)
 
     def _families(self, evidence: Recordings) -> Any:
         """What gives the family of each order."""

@@ -1,9 +1,12 @@
 """What a clusterer counts in numeric series: words."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from scipy import sparse
+from scipy.spatial.distance import cdist
 
 from .._formats.values import saved_as
 from .._input.recordings import Recordings
@@ -23,6 +26,26 @@ class Worded(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class WordCounts:
     words: Words
+    reach: float = 1.0  # a word also counts, less and less, for the nearest ones up to this rank
+
+    @classmethod
+    def learn(cls, recordings: Recordings) -> Self:
+        """Short series would share few words, so theirs reach further."""
+        return cls(Words.learn(recordings), max(1.0, N_WORDS / recordings.lengths.mean() - 1))
+
+    @cached_property
+    def _blur(self) -> sparse.csr_matrix:
+        ranks = (
+            cdist(book, book).argsort(kind="stable").argsort() for book in self.words.codebooks
+        )
+        blocks = [sparse.csr_matrix(np.maximum(1 - rank / self.reach, 0)) for rank in ranks]
+        return sparse.block_diag(blocks, "csr", np.float32)
+
+    def _count(self, codes: np.ndarray, layout: Recordings, n_periods: int = 1) -> Any:
+        counts = count_words(codes, layout.bounds, N_WORDS * n_periods)
+        if self.reach == 1:
+            return counts
+        return counts @ sparse.kron(self._blur, sparse.eye(n_periods, dtype=np.float32), "csr")
 
     def code(self, recordings: Recordings) -> Worded:
         return Worded(self.words.codes(recordings), recordings)
@@ -30,11 +53,11 @@ class WordCounts:
     def count(self, coded: Worded, half: int | None = None) -> Any:
         codes, layout = coded
         codes = codes if half is None else np.where(periods(layout.lengths, 2) == half, codes, -1)
-        return count_words(codes, layout.bounds)
+        return self._count(codes, layout)
 
     def by_period(self, coded: Worded) -> Any:
         timed = coded.codes * N_PERIODS + periods(coded.layout.lengths, N_PERIODS)
-        return count_words(timed, coded.layout.bounds, N_WORDS * N_PERIODS)
+        return self._count(timed, coded.layout, N_PERIODS)
 
     def timing_share(self, coded: Worded) -> float:
         return TIMING_DISCOUNT * float(

@@ -17,8 +17,6 @@ from .._sparse import count_codes, membership
 from .._work import even_chunks
 
 N_WORDS, N_WINDOWS, N_LLOYD_STEPS = 128, 6000, 6
-# Short series get fewer words, or they would share none.
-WORDS_PER_STEP, FEWEST_WORDS = 4, 16
 # Each view's frames, the steps between them, which it averages, and whether it keeps the level.
 VIEWS = ((4, 1, True), (8, 1, False), (8, 4, False))
 # A shape is scaled by its size plus this share of the usual size, so that noise stays small.
@@ -52,13 +50,11 @@ class Words:
             turn = turn @ np.linalg.eigh(standard.T @ standard)[1][:, -MAX_CHANNELS:]
 
         words = cls(low, high, centre, turn, [], [])
-        room = WORDS_PER_STEP * recordings.lengths.mean() * np.sqrt(recordings.n_channels)
-        n_words = int(np.clip(room, FEWEST_WORDS, N_WORDS))
         steps = rng.integers(len(frames), size=N_WINDOWS)
         for view, (sources, places) in enumerate(words._sources(recordings)):
             windows = _windows(sources, places[steps], view)
             words.sizes.append(float(np.median(np.linalg.norm(windows, axis=1))))
-            words.codebooks.append(_codebook(words._scaled(windows, view), n_words, rng))
+            words.codebooks.append(_codebook(words._scaled(windows, view), rng))
         return words
 
     @property
@@ -113,14 +109,13 @@ def _windows(frames: np.ndarray, places: np.ndarray, view: int) -> np.ndarray:
 
 
 def _nearest(windows: np.ndarray, codebook: np.ndarray) -> np.ndarray:
-    full = np.resize(codebook, (N_WORDS, codebook.shape[1]))  # a word wins over its later copies
-    return simd.nearest_words(windows, np.ascontiguousarray(full.T))
+    return simd.nearest_words(windows, np.ascontiguousarray(codebook.T))
 
 
 def _members(windows: np.ndarray, codebook: np.ndarray) -> sparse.csc_array:
     return membership(_nearest(windows, codebook), np.ones(len(windows), np.float32), len(codebook))
 
 
-def _codebook(windows: np.ndarray, n_words: int, rng: np.random.Generator) -> np.ndarray:
-    start = windows[rng.choice(len(windows), n_words, replace=False)]
+def _codebook(windows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    start = windows[rng.choice(len(windows), N_WORDS, replace=False)]
     return lloyd_steps(windows, start, _members, N_LLOYD_STEPS)

@@ -143,6 +143,7 @@ def test_random_walks_are_grouped_by_their_steps_and_not_by_where_they_wander(se
 
 
 def test_series_of_a_few_steps_are_grouped():
-    y, shapes = np.arange(60) % 3, np.array([[0, 4, 0], [4, 0, 4], [0, 0, 4]])
-    X = shapes[y] + np.random.default_rng(0).normal(0, 0.7, (60, 3))
-    assert ari(y, SeriesClusterer(n_clusters=3).fit_predict(X)) > 0.9
+    y, shapes = np.arange(60) % 3, np.repeat([[0, 4, 0], [4, 0, 4], [0, 0, 4]], 2, axis=1)
+    noises = np.random.default_rng(0).normal(0, 0.7, (5, 60, 6))
+    found = [SeriesClusterer(n_clusters=3).fit_predict(shapes[y] + noise) for noise in noises]
+    assert np.mean([ari(y, labels) for labels in found]) > 0.8

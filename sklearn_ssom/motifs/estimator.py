@@ -18,7 +18,7 @@ from .inference import Hierarchy
 from .levels import GrammarRule, nest
 from .lexicon import Corpus, Lexicon
 from .model import HierarchicalHMM, hierarchical_hmm_of
-from .search import find_motifs
+from .stages import find_motifs
 from .submodels import Flattened, heights
 from .training import train
 from .tree import build_tree, tree_lines

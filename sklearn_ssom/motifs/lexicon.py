@@ -17,7 +17,7 @@ from .engine import StateGraph, Tracks
 # Over more symbols than this, the background cannot depend on the symbol before.
 MAX_CONTEXTS = 100
 CONCENTRATIONS = 4.0 ** np.arange(7)
-LOWEST_RATE, HIGHEST_RATES = 0.001, np.array([0.15, 0.15, 0.4])
+RATE_RANGE = 0.001, 0.4
 BACKGROUND, NOISE = 1, 2  # columns of emissions
 
 
@@ -74,7 +74,7 @@ class Background(NamedTuple):
         cost = fit - log_evidence(totals, frequencies, totals.sum(), n)[0]
         if may_be_markov and len(counts) > 1:
             rows = counts.sum(axis=1)
-            evidences = log_evidence(counts, marginal, rows, CONCENTRATIONS) - 3
+            evidences = log_evidence(counts, marginal, rows, CONCENTRATIONS)
             evidence, mass = evidences.max(), CONCENTRATIONS[evidences.argmax()]
             if evidence > fit:
                 table = (counts + mass * marginal) / (rows[:, None] + mass)
@@ -212,13 +212,13 @@ class Lexicon:
         inner, stays, _, picks, openings, *_ = np.split(counts.edges, wiring.cuts)
         uses = stays + picks + np.bincount(wiring.opening_units, openings)
         taken, passed = (inner @ wiring.events).reshape(2, 3)
-        rates = np.clip(taken / (taken + passed + 1e-9), LOWEST_RATE, HIGHEST_RATES)
+        rates = np.clip(taken / (taken + passed + 1e-9), *RATE_RANGE)
 
         emissions = counts.emissions.reshape(corpus.n_contexts, corpus.n_symbols + 1, -1)[:, :-1]
         edited = emissions[:, :, 1:].sum(axis=0)  # (n_symbols, noise and the columns' symbols)
         n_columns = edited[:, 1:].sum()
         edited[wiring.symbols, 1 + np.arange(len(wiring.symbols))] = 0
-        substitution = np.clip(edited[:, 1:].sum() / (n_columns + 1e-9), LOWEST_RATE, 0.15)
+        substitution = np.clip(edited[:, 1:].sum() / (n_columns + 1e-9), *RATE_RANGE)
         noise = edited.sum(axis=1) + 10 * corpus.n_symbols * self.frequencies
         channel = Channel(rates, float(substitution), noise / noise.sum())
         stickiness = min(stays.sum() / (uses[1:].sum() + 1e-9), 0.99)
@@ -251,8 +251,8 @@ class Lexicon:
         stops = np.append(starts[1:], len(path.tops))
         return Parse(self.wiring.units[path.states[starts]], starts, stops, path.states)
 
-    def parse(self, corpus: Corpus, rng: np.random.Generator) -> Parse:
-        """A parse drawn from the posterior."""
+    def parse(self, corpus: Corpus, rng: np.random.Generator | None = None) -> Parse:
+        """The best parse or, given ``rng``, one drawn from the posterior."""
         return self._units(engine.trace(corpus.charge(self.graph), corpus.tracks, rng))
 
     def without(self, index: int) -> tuple["Lexicon", float]:

@@ -13,6 +13,7 @@ Proposal = tuple[TokenString, float]
 
 MAX_SEED_UNITS = 8
 MAX_FLANK = 40
+MAJORITY = 0.55
 
 
 def seeds(
@@ -20,7 +21,6 @@ def seeds(
     corpus: Corpus,
     parse: Parse,
     min_count: float,
-    least_gain: float,
     n_seeds: int,
 ) -> Iterator[Proposal]:
     """Runs of units that are more frequent than the lexicon explains."""
@@ -34,12 +34,6 @@ def seeds(
     table, marginal = lexicon.background[:2]
     contexts = corpus.contexts[parse.starts[plain]]
     following[plain] += np.log(table[contexts, symbols[plain]] / marginal[symbols[plain]])
-    if lexicon.stickiness:
-        after_motif = np.roll(parse.units > 0, 1)
-        stays = lexicon.stickiness * (tokens == np.roll(tokens, 1))
-        following[after_motif] = np.log(stays + (1 - lexicon.stickiness) * np.exp(following))[
-            after_motif
-        ]
 
     places = np.flatnonzero(is_known)
     grams, log_chances, found = tokens[places], alone[places], []
@@ -52,7 +46,7 @@ def seeds(
         log_expected = np.log(len(tokens)) + log_chances[firsts]
         excess = np.log(counts) - log_expected
         gains = counts * (excess - 1) + np.exp(log_expected) + log_chances[firsts]
-        good = np.flatnonzero((counts >= min_count) & (excess > 0) & (gains > least_gain))
+        good = np.flatnonzero((counts >= min_count) & (excess > 0) & (gains > 0))
         for gram in good[np.argsort(-gains[good])[: 8 * n_seeds]]:
             found.append((gains[gram], size, places[grams == gram]))
         keep = counts[grams] >= min_count
@@ -67,13 +61,11 @@ def seeds(
             continue
         taken |= pairs
         parts = (spellings[t - n_symbols - 1] if t > n_symbols else (t,) for t in run)
-        spelt = tuple(itertools.chain.from_iterable(parts))
-        left, right = _flanks(corpus, parse.starts[where], parse.stops[where + size - 1], 0.7)
-        yield left + spelt + right, len(where) / 2
+        yield tuple(itertools.chain.from_iterable(parts)), len(where) / 2
 
 
 def _flanks(
-    corpus: Corpus, starts: np.ndarray, stops: np.ndarray, least_share: float
+    corpus: Corpus, starts: np.ndarray, stops: np.ndarray
 ) -> tuple[TokenString, TokenString]:
     """The symbols that most of these spans have to their left, and to their right."""
     strings = np.searchsorted(corpus.starts, starts, side="right")
@@ -89,7 +81,7 @@ def _flanks(
                 break
             counts = np.bincount(symbols)
             top = int(counts.argmax())
-            if counts[top] <= max(least_share, corpus.frequencies[top]) * len(symbols):
+            if counts[top] <= max(MAJORITY, corpus.frequencies[top]) * len(symbols):
                 break
             side.append(top)
         sides.append(tuple(side[::direction]))
@@ -116,10 +108,8 @@ def repairs(lexicon: Lexicon, corpus: Corpus, parse: Parse) -> Iterator[Proposal
         inserted[:-1] += table[columns.stop : wiring.firsts[unit + 1]]
         shares = table[columns] / len(here), inserted / len(here)
         variants = list(_edits(tokens, *shares, len(here), lexicon.channel.rates[2]))
-        left, right = _flanks(corpus, parse.starts[here], parse.stops[here], 0.55)
+        left, right = _flanks(corpus, parse.starts[here], parse.stops[here])
         variants += [left + tokens, tokens + right]
-        if lexicon.stickiness:
-            variants += [tokens[k:] + tokens[:k] for k in range(1, min(len(tokens), 12))]
         for variant in variants:
             yield variant, len(here) / 2
 
@@ -132,40 +122,30 @@ def _edits(
     inserted[columns, tokens] -= repeat_rate
     consensus: list[int] = []
     for column, extra in zip(emitted, inserted, strict=True):
-        consensus += [int(column.argmax())] * bool(column.sum() > 0.55)
+        consensus += [int(column.argmax())] * bool(column.sum() > MAJORITY)
         consensus += [int(extra.argmax())] * bool(extra.max() > 0.4)
     yield tuple(consensus)
 
     low = np.median(matches) - max(2 * np.sqrt(0.15 / n_uses), 0.08)
     pairs = (matches[:-1] + matches[1:]) / 2
-    for column in {0, len(tokens) - 1, int(matches.argmin())}:
-        if matches[column] < low:
-            yield tokens[:column] + tokens[column + 1 :]
     if pairs.min() < low:
         yield tokens[: pairs.argmin()] + tokens[pairs.argmin() + 2 :]
     column, symbol = divmod(int(inserted.argmax()), inserted.shape[1])
     if inserted.max() > 0.15:
         yield (*tokens[: column + 1], symbol, *tokens[column + 1 :])
-    emitted[columns, tokens] = 0
-    column, symbol = divmod(int(emitted.argmax()), emitted.shape[1])
-    if emitted.max() > 0.25:
-        yield (*tokens[:column], symbol, *tokens[column + 1 :])
 
 
 def parts(lexicon: Lexicon) -> list[Proposal]:
-    """What motifs share at their ends, what that leaves of them, and their periods."""
+    """What motifs share at their ends, and what that leaves of them."""
     uses = {motif.tokens: count for motif, count in lexicon.in_use().items()}
     found: Counter[TokenString] = Counter()
     for a, count in uses.items():
-        pieces = {a[:k] for k in range(3, len(a) - 2) if a[k:] == a[:-k]}
+        pieces = set()
         for b in uses.keys() - {a}:
             n_first = common_prefix(a, b) if a[:3] == b[:3] else 0
             n_last = common_prefix(a[::-1], b[::-1]) if a[-3:] == b[-3:] else 0
             for cut in {n_first, len(a) - n_last} - {0, len(a)}:
                 pieces |= {a[:cut], a[cut:]}
-            for k in range(3, min(len(a), len(b), 20) + 1):
-                if a[-k] == b[0] and a[-k:] == b[:k]:
-                    pieces |= {a[-k:], a[:-k]}
         for piece in sorted(pieces):
             found[piece] += count / 2  # type: ignore[assignment]
     return list(found.most_common())

@@ -41,7 +41,13 @@ def build_tree(
 def motif_text(parts: Any) -> str:
     symbols = [s for part in parts for s in (part["motif"] if isinstance(part, dict) else [part])]
     are_letters = all(isinstance(symbol, str) and len(symbol) == 1 for symbol in symbols)
-    return ("" if are_letters else " ").join(map(str, symbols))
+    names = list(map(str, symbols))
+    return ("" if are_letters else " > " if any(" " in name for name in names) else " ").join(names)
+
+
+def motif_name(level: int, index: int, motif: Any) -> str:
+    """Its place in ``motifs_`` comes first, so that names differ even when they are cut short."""
+    return f"[{level}][{index}] {motif_text(motif)}"
 
 
 def tree_lines(nodes: list[Node], indent: str = "") -> Iterator[str]:
@@ -53,5 +59,6 @@ def tree_lines(nodes: list[Node], indent: str = "") -> Iterator[str]:
             notes.append(f"{variant['share']:.0%} {change} {main}")
         is_last = position == len(nodes)
         branch = "`--" if is_last else "|--"
-        yield f"{indent}{branch} {motif_text(node['motif'])}  ({'; '.join(notes)})"
+        name = motif_name(node["level"], node["index"], node["motif"])
+        yield f"{indent}{branch} {name}  ({'; '.join(notes)})"
         yield from tree_lines(node["children"], indent + ("    " if is_last else "|   "))

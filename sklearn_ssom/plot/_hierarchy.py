@@ -10,13 +10,13 @@ import numpy as np
 from .._parameters import integer
 from ..motifs.estimator import HHMMTopologyEstimator
 from ..motifs.model import HierarchicalHMM
-from ..motifs.tree import motif_text
+from ..motifs.tree import motif_name
 from ._display import Display, fitted_step, literal
 from ._models import last_input, rereadable
 from ._strips import StripDisplay, by_string, read_strips
 from ._style import category_color, shorten
 
-LABEL_LETTERS = 36
+LABEL_LETTERS = 44
 
 
 class Branch(NamedTuple):
@@ -101,7 +101,8 @@ def _grow(node: Any, describe: Callable[[Any], tuple[str, list[Any]]], n_rows: i
 def _describe_motif(node: dict[str, Any]) -> tuple[str, list[Any]]:
     if "motif" not in node:
         return "root" if node["children"] else "root: no motif", node["children"]
-    return f"{shorten(motif_text(node['motif']), 26)} ({node['count']:,})", node["children"]
+    name = motif_name(node["level"], node["index"], node["motif"])
+    return f"{shorten(name, LABEL_LETTERS - 10)} ({node['count']:,})", node["children"]
 
 
 def _describe_submodel(submodels: list[Any], index: int) -> tuple[str, list[Any]]:
@@ -143,7 +144,8 @@ class SegmentationDisplay(StripDisplay):
                 if isinstance(estimator, HierarchicalHMM):
                     name = f"submodel {call['submodel']}"
                 else:
-                    name = motif_text(estimator.motifs_[call["level"]][call["motif"]])
+                    level, index = call["level"], call["motif"]
+                    name = motif_name(level, index, estimator.motifs_[level][index])
                 rows[strip][call["start"] : call["stop"]] = codes.setdefault(name, len(codes))
                 starts.append((strip, call["start"]))
         # The first colours go to whatever covers most.

@@ -14,7 +14,7 @@ from sklearn.preprocessing import StandardScaler
 from benchmarks._motif_problems import make_variants, true_log_likelihood
 from sklearn_ssom import DiscreteHMM, HHMMTopologyEstimator, HierarchicalHMM, SequenceSet
 from sklearn_ssom.datasets import make_motif_sequences
-from sklearn_ssom.motifs import dotplot, search
+from sklearn_ssom.motifs import dotplot, stages
 
 
 def fit(X, **settings):
@@ -120,7 +120,7 @@ def test_degenerate_input_gives_a_working_model(X, algorithm):
 def test_max_submodels_and_the_budget_bound_the_search(monkeypatch):
     X, _ = make_motif_sequences("h3", 3, random_state=0)
     assert sum(map(len, fit(X, max_submodels=4).motifs_)) == 4
-    monkeypatch.setattr(search, "WORK_PER_SUBMODEL", 1e6)
+    monkeypatch.setattr(stages, "WORK_PER_SUBMODEL", 1e6)
     assert not fit(X).converged_
 
 

@@ -20,8 +20,8 @@ X = WindowSetTransformer(length=6, max_windows=1024).fit_transform(loci)
 
 figure, axes = plt.subplots(2, 2, figsize=(11, 7.5), layout="constrained")
 print(" " * 17 + "".join(f"{name:11}" for name in organisms))
-for algorithm, row in zip(["batch", "online"], axes, strict=True):
-    shared = {"n_states": 4, "algorithm": algorithm, "radius": 1.5, "random_state": 0}
+for algorithm, radius, row in zip(["batch", "online"], [1.5, "auto"], axes, strict=True):
+    shared = {"n_states": 4, "algorithm": algorithm, "radius": radius, "random_state": 0}
     maps = {
         "plain": HMMSphericalSOM(162, **shared),
         "frequency": FrequencyHMMSphericalSOM(162, frequency="positional", **shared),

@@ -30,8 +30,8 @@ from .costs import LikelihoodCosts
 from .online import OnlineNodes, random_nodes
 from .partition import Partition
 
-# The online map starts at random, so its first radius, in radians, is wide. Its rule retrains every
-# neighbour on the sample, so it ends with one ring of them.
+# The online map starts at random, so its first radius, in radians, is wide. Its neighbourhood has
+# long tails, so its last radius, in node spacings, is narrow.
 ONLINE_ANGLE, ONLINE_RADIUS = 1.0, 0.6
 # Every node has a row for each n-gram, so only the commonest contexts get theirs.
 MAX_CONTEXT_CELLS = 4000

@@ -1,4 +1,8 @@
-"""The published online training of HMM maps (Niina 2016, chapters 4 and 5)."""
+"""The published online training of HMM maps (Niina 2016, chapters 4 and 5).
+
+In the thesis, Baum-Welch's results are taken whole, whatever the learning rate, which tears the
+map. Here a node moves toward them only by its pull, and the look-ahead judges that move.
+"""
 
 import numpy as np
 
@@ -6,7 +10,7 @@ from ..._input.sequences import Sequences
 from ...grid import Grid
 from ...hmm._chain import split
 from ...hmm._em import run_each
-from ...hmm._lanes import expected_counts
+from ...hmm._lanes import Scorer, expected_counts
 from ...hmm._model import Model
 from ...hmm.emissions.family import Family
 from .batch import Counter
@@ -16,8 +20,6 @@ from .costs import log_closeness
 TOLERANCE = 1e-4
 MAX_LOOK_AHEAD = 50
 NEIGHBOUR_STEPS = 5
-# Nodes within this many radii of the winner are its neighbours.
-REACH = 2.0
 # Keeps the rows of states that a sample never visits valid.
 LEAST_COUNT = 1e-7
 
@@ -30,25 +32,24 @@ class OnlineNodes:
         self.prototypes, self.count = prototypes.astype(np.float32), count
         self.n_steps = 0  # Baum-Welch steps, added up over the nodes
 
-    def baum_welch(
-        self, tables: np.ndarray, sample: Sequences, n_steps: int, tolerance: float
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Train a copy of each table until it converges; return them with their likelihoods."""
+    def baum_welch(self, sample: Sequences, n_steps: int, tolerance: float) -> np.ndarray:
+        """Train a copy of each node's table until it converges."""
         observations = self.models.family.read(sample.with_weights(np.ones(1)))
 
         def step(models: Model, iteration: int) -> tuple[Model, np.ndarray]:
             counts, log_likelihoods = expected_counts(models, observations)
             self.n_steps += len(models)
             counts += LEAST_COUNT
-            return Model.estimated(counts, models.family, models.final_state), log_likelihoods
+            return _estimated(counts, models.family, models.final_state), log_likelihoods
 
-        trained, reached = run_each(self.models.holding(tables), step, n_steps, tolerance)
-        return trained.table, reached
+        return run_each(self.models, step, n_steps, tolerance)[0].table
 
     def learn(self, sample: Sequences, grid: Grid, radius: float, rate: float) -> int:
-        """Move the winner and its neighbours toward one sample, and return the winner."""
+        """Move the nodes toward one sample, and return the winner."""
         tables, tolerance = self.models.table, TOLERANCE * float(sample.n_known[0])
-        trained, fits = self.baum_welch(tables, sample, MAX_LOOK_AHEAD, tolerance)
+        rate = min(rate * float(sample.weights[0]), 1)
+        trained = self.baum_welch(sample, MAX_LOOK_AHEAD, tolerance)
+        fits = Scorer(self.models.holding(tables + rate * (trained - tables)))(sample)[0]
         has_frequencies = self.prototypes.shape[1] > 0
         if has_frequencies:
             vector = self.count(sample).toarray().astype(np.float32)
@@ -56,13 +57,11 @@ class OnlineNodes:
         winner = int(fits.argmax())
 
         distances = grid.distances(np.array([winner]), np.arange(grid.n_nodes))[0]
-        near = np.flatnonzero(distances <= max(REACH * radius, 1.25))
-        pulls = min(rate * sample.weights[0], 1) * np.exp(-distances[near] / radius)
-        tables[near] += pulls[:, None, None] * (trained[winner] - tables[near])
+        pulls = rate * np.exp(-distances / radius)[:, None, None]
+        tables += pulls * (trained[winner] - tables)
         if has_frequencies:
-            self.prototypes[near] += pulls[:, None] * (vector - self.prototypes[near])
-            tables[near] = self.baum_welch(tables[near], sample, NEIGHBOUR_STEPS, -np.inf)[0]
-        tables[winner] = trained[winner]
+            self.prototypes += pulls[:, 0] * (vector - self.prototypes)
+            tables += pulls * (self.baum_welch(sample, NEIGHBOUR_STEPS, -np.inf) - tables)
         return winner
 
 
@@ -75,9 +74,15 @@ def random_nodes(
     final_state: bool,
     rng: np.random.Generator,
 ) -> OnlineNodes:
-    """Random HMMs that start in state 0, and random vectors on the scale of the data's."""
+    """Random HMMs, and random vectors on the scale of the data's."""
     counts = family.random_starts(family.read(sequences[:1]), n_nodes, n_states, rng)
-    split(counts).start[:] = np.arange(n_states) == 0
     mean = np.asarray(count(sequences[:1000]).sum(axis=0)) / min(len(sequences), 1000)
     prototypes = 2 * mean * rng.random((n_nodes, mean.shape[1]))
-    return OnlineNodes(Model.estimated(counts, family, final_state), prototypes, count)
+    return OnlineNodes(_estimated(counts, family, final_state), prototypes, count)
+
+
+def _estimated(counts: np.ndarray, family: Family, final_state: bool) -> Model:
+    """The thesis's HMMs always start in state 0."""
+    starts = split(counts).start
+    starts[:] = np.arange(starts.shape[-1]) == 0
+    return Model.estimated(counts, family, final_state)

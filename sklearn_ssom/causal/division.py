@@ -16,7 +16,6 @@ from .regime import MIN_WEIGHT, RegimeFitter
 MAX_TIED = 0.25
 # With fewer rows for each principal axis, some cut through pure noise shows a gap.
 ROWS_PER_AXIS = 25
-MAX_AXES = 16
 N_ROUNDS = 20
 # The most rows in a gap, as a share of those in as wide a strip on its thinner side.
 GAP_DEPTH = 0.25
@@ -50,13 +49,12 @@ def _divisions(fitter: RegimeFitter, weights: np.ndarray) -> Iterator[list[np.nd
                 yield parts
 
 
-def _cuts(codes: np.ndarray, alpha: float) -> list[np.ndarray]:
-    """The cuts of the rows whose sides leave a gap or cross, deepest gap first."""
+def _cuts(codes: np.ndarray, alpha: float) -> Iterator[np.ndarray]:
+    """The cuts of the rows whose sides leave a gap or cross."""
     # Ties are spread over their ranks, or there would be a gap between any two values.
     ranks = centred_ranks(codes, np.random.default_rng(0).random(codes.shape)).T
     axes = np.linalg.eigh(ranks.T @ ranks)[1][:, ::-1]
-    points = ranks @ axes[:, : min(MAX_AXES, len(ranks) // ROWS_PER_AXIS)]
-    found = []
+    points = ranks @ axes[:, : len(ranks) // ROWS_PER_AXIS]
     for start in (*(points.T > 0), np.abs(points[:, 0]) > np.abs(points[:, 1])):
         side = _two_gaussians(points, start)
         if min(side.sum(), (~side).sum()) < MIN_WEIGHT:
@@ -65,8 +63,7 @@ def _cuts(codes: np.ndarray, alpha: float) -> list[np.ndarray]:
         # The strip must also be surely under half as full as the other, as that in a ring is not.
         has_gap = inside < GAP_DEPTH * beside and bdtr(inside, inside + beside, 1 / 3) < alpha
         if has_gap or _cross(codes, ranks, side):
-            found.append((inside / max(beside, 1), side))
-    return [side for _, side in sorted(found, key=lambda item: item[0])]
+            yield side
 
 
 def _two_gaussians(points: np.ndarray, side: np.ndarray) -> np.ndarray:

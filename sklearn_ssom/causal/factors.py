@@ -1,11 +1,10 @@
 """The factors of a regime's density, each estimated from weighted samples.
 
 A factor is a ratio to the density of independent features. Its gain is the weighted sum of its
-logarithm, with each sample left out of its own estimate, so a factor that fits noise gains nothing.
+logarithm, with each sample left out of a table's estimate, so one that fits noise gains nothing.
 """
 
 import functools
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -145,10 +144,9 @@ def fit_block(
     correlations = 0.99 * moments / np.outer(spreads, spreads)
     np.fill_diagonal(correlations, 1)
     table = (scores / spreads[:, None], np.linalg.inv(correlations))
-    # Akaike's small-sample correction stands in for leaving each sample out.
-    optimism = math.comb(len(features), 2) / max(total - len(features) - 2, 1)
-    left_out = (log_factor(features, table, codes) - optimism).astype(np.float32)
-    return Factor(features, float(left_out @ weights), left_out, table)
+    # Unlike a table, it has too few parameters to need each sample left out.
+    logs = log_factor(features, table, codes).astype(np.float32)
+    return Factor(features, float(logs @ weights), logs, table)
 
 
 def log_density(density: Density, codes: np.ndarray) -> np.ndarray:

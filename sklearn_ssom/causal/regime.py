@@ -38,7 +38,7 @@ class RegimeFitter:
         self.codes, self.alpha = codes, alpha
         self.marginals = Marginals(codes)
         # The log-likelihood that a factor must gain.
-        self.price = math.log(max(codes.shape[1], 20))
+        self.price = math.log(codes.shape[1])
 
     def fit(self, weights: np.ndarray, banned: np.ndarray | None = None) -> Regime:
         """Fit a regime that holds no pair (i, j) for which ``banned[i, j]`` is set."""

@@ -26,7 +26,6 @@ N_SPLIT_PAIRS = 4
 # Times that the search may set linked features aside, and start again on the others.
 N_RESTARTS = 3
 FULL_ROUNDS = 25
-REFIT_ROUNDS = 3
 TOLERANCE = 0.3
 
 
@@ -54,7 +53,7 @@ def find_regimes(
     if common.any() and is_common and n_restarts and len(best.regimes) < max_regimes:
         # A constant feature is as good as absent, and keeps the others' numbers.
         rest = find_regimes(codes * ~common[:, None], max_regimes, alpha, verbose, n_restarts - 1)
-        if len(rest) > len(best.regimes):
+        if len(rest) > 1:
             fitter = RegimeFitter(codes * common[:, None], alpha)
             shared = fitter.fit(np.ones(n_samples, np.float32))
             return [
@@ -76,10 +75,8 @@ def _crowding_features(regime: Regime) -> np.ndarray:
     Pairs that hold in every row use up the trials, and each new regime would pay for them again.
     """
     sizes = np.bincount(regime.trees)[regime.trees]
-    crowding = sizes > N_SPLIT_PAIRS
-    if not crowding.any():
-        tried = [regime.trees[pair.features[0]] for pair in _split_pairs(regime)]
-        crowding = np.isin(regime.trees, tried)
+    tried = [regime.trees[pair.features[0]] for pair in _split_pairs(regime)]
+    crowding = np.isin(regime.trees, tried)
     return crowding & (sizes[~crowding] > 1).any()
 
 
@@ -159,7 +156,7 @@ def _refit(fitter: RegimeFitter, regimes: list[Regime]) -> Mixture:
             for pair in regime.pairs:
                 bans[pair.features] = False
     logs = [np.log(regime.weight) + log_density(regime.density, fitter.codes) for regime in regimes]
-    return _refine(fitter, _posterior(np.array(logs))[0], REFIT_ROUNDS, banned=banned)
+    return _refine(fitter, _posterior(np.array(logs))[0], 1, banned=banned)
 
 
 def _refine(

@@ -35,6 +35,7 @@ from .vector_grouping import (
     redrawn_counts,
 )
 from .vector_links import NodeLinks, PlacedRows
+from .vector_tiles import without_tiles
 
 # Enough to tell small data apart almost row by row, and fixed, so that time is linear in the rows.
 AUTO_NODES = 1000
@@ -49,7 +50,8 @@ class SOMClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMix
         The map; None is ``SphericalSOM()``. A map of size "auto" gets about 1,000 nodes. A frozen
         map keeps its prototypes, and its nodes are grouped by the rows given to ``fit``.
     n_clusters : int or "auto", default="auto"
-        The number of clusters; "auto" takes the count with the lowest ``criterion_``.
+        The number of clusters; "auto" takes the count with the lowest ``criterion_``. With
+        the default linkage, it then joins clusters that have no dip in density between them.
     linkage : {"gaussian", "ward", "single", "complete", "average"}, default="gaussian"
         How nodes are grouped. Each counts for the samples that it won. "gaussian" runs EM from
         the groups that links between neighbours make, from Ward's clusters and from k-means.
@@ -267,7 +269,8 @@ class SOMClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMix
             trees = (self._merge_tree(means, counts) for counts in halves)
             return cut_tree(self._merges_, count), (cut_tree(tree, count) for tree in trees)
         by_links = self.grouped_by_ == "links"
-        return mixture_clusters(cloud, self._merges_, self._links_, count, by_links, self._seed_)
+        found = mixture_clusters(cloud, self._merges_, self._links_, count, by_links, self._seed_)
+        return without_tiles(cloud, *found) if self.n_clusters == "auto" else found
 
     def _run_clusterer(
         self, means: np.ndarray, counts: np.ndarray, count: int | None

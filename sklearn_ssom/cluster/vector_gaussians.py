@@ -72,6 +72,10 @@ class NodeCloud:
         models = (KMeans(count, random_state=seed + trial) for trial in range(N_STARTS))
         return [model.fit_predict(self.points, sample_weight=self.counts) for model in models]
 
+    def gaussians(self, labels: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Each cluster's size, and its centre and covariance on the leading axes."""
+        return self._estimate(_memberships(labels))[:3]
+
     def fit_of(self, labels: np.ndarray) -> float:
         """The log-likelihood, up to a constant, of the mixture of these clusters' Gaussians."""
         return float(self.counts @ logsumexp(self._log_joint(_memberships(labels)), axis=1))
@@ -82,7 +86,7 @@ class NodeCloud:
 
     def telling_share(self, labels: np.ndarray, points: np.ndarray, nodes: np.ndarray) -> float:
         """Among rows and draws from their clusters, how often the nearest is of the same kind."""
-        _, centres, covariances, _ = self._estimate(_memberships(labels))
+        _, centres, covariances = self.gaussians(labels)
         noise = np.random.default_rng(0).standard_normal(points.shape)
         factors, own = np.linalg.cholesky(covariances), labels[nodes]
         both = np.vstack([points, centres[own] + np.einsum("nij,nj->ni", factors[own], noise)])

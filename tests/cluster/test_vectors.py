@@ -89,9 +89,44 @@ def test_true_groups_are_stable_and_sure_and_forced_ones_are_not(linkage):
 
 
 @pytest.mark.parametrize("make", [make_moons, partial(make_circles, factor=0.5)])
-def test_curved_groups_with_a_gap_are_kept_whole_at_their_count(make):
+def test_curved_groups_with_a_gap_are_kept_whole(make):
     X, y = make(1500, noise=0.04, random_state=7)
-    assert ari(y, fit(X).cut(2).labels_) == 1
+    model = fit(X)
+    assert ari(y, model.cut(2).labels_) == 1
+    assert ari(y, model.labels_) > 0.99
+    assert model.stability_.min() > 0.75
+    assert_array_equal(model.predict_proba(X).argmax(axis=1), model.labels_)
+    assert_array_equal(model.cut(9).cut("auto").labels_, model.labels_)
+    assert model.cut(9).n_clusters_ == 9
+
+
+@pytest.mark.parametrize("cloud", ["lognormal", "exponential"])
+@pytest.mark.parametrize("shape", [(2000, 2), (1000, 5), (20_000, 4)])
+def test_a_skewed_cloud_is_one_cluster_but_for_its_farthest_rows(cloud, shape):
+    X = getattr(np.random.default_rng(1), cloud)(size=shape)
+    assert (fit(X).labels_ == 0).mean() > 0.99
+
+
+def test_one_skewed_column_seldom_loses_its_tail():
+    columns = (np.random.default_rng(seed).lognormal(size=(2000, 1)) for seed in range(6))
+    assert sum((fit(X).labels_ == 0).mean() > 0.98 for X in columns) >= 5
+
+
+def test_skewed_groups_are_each_one_cluster():
+    rng, y = np.random.default_rng(1), np.arange(600) % 3
+    assert ari(y, fit(rng.lognormal(0, 0.6, (600, 2)) + 8 * np.eye(3, 2)[y]).labels_) > 0.95
+
+
+@pytest.mark.parametrize(("count", "n_rows", "distance"), [(2, 200, 4), (3, 1200, 4), (9, 900, 5)])
+def test_groups_that_overlap_across_a_dip_stay_apart(count, n_rows, distance):
+    centres = distance * np.column_stack(np.divmod(np.arange(count), 3))
+    assert fit(make_blobs(n_rows, centers=centres, random_state=1)[0]).n_clusters_ == count
+
+
+def test_scattered_rows_are_no_bridge_between_groups():
+    X, y = make_blobs(900, centers=[[0, 0], [8, 0], [4, 8]], random_state=1)
+    scattered = np.random.default_rng(1).uniform(-8, 16, (150, 2))
+    assert ari(y, fit(np.vstack([X, scattered])).labels_[:900]) > 0.95
 
 
 @pytest.mark.parametrize("unit", [1e-25, 1e25])

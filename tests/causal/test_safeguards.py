@@ -71,3 +71,9 @@ def test_many_pairs_that_are_always_linked_hide_no_regime(seed):
     twins = np.repeat(rng.normal(size=(1000, 6)), 2, axis=1) + rng.normal(0, 0.1, (1000, 12))
     filters = fit(np.hstack([X, twins])).filters_
     assert (filters == np.hstack([masks, np.ones_like(twins)])).all(axis=1).mean() > 0.97
+
+
+@pytest.mark.parametrize("seed", range(40, 44))
+def test_overlapping_regimes_are_found_in_more_rows_than_the_search_sees(seed):
+    X, masks = make_causal_mixture(8000, model="three_hidden", random_state=seed)
+    assert (fit(X).filters_ == masks).all(axis=1).mean() > 0.8

@@ -123,6 +123,11 @@ def test_groups_that_overlap_across_a_dip_stay_apart(count, n_rows, distance):
     assert fit(make_blobs(n_rows, centers=centres, random_state=1)[0]).n_clusters_ == count
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_two_small_groups_with_a_shallow_dip_stay_apart(seed):
+    assert fit(make_blobs(150, centers=[[0, 0], [0, 3.8]], random_state=seed)[0]).n_clusters_ == 2
+
+
 def test_scattered_rows_are_no_bridge_between_groups():
     X, y = make_blobs(900, centers=[[0, 0], [8, 0], [4, 8]], random_state=1)
     scattered = np.random.default_rng(1).uniform(-8, 16, (150, 2))

@@ -4,10 +4,12 @@ import functools
 from typing import Any
 
 import numpy as np
+from sklearn.base import ClusterMixin
 from sklearn.utils.validation import check_is_fitted
 
 from ._input.weights import weighted_mean
-from ._parameters import POSITIVE, integer, one_of
+from ._parameters import AUTO, POSITIVE, integer, one_of
+from ._sparse import members_of
 from ._work import even_chunks
 from .som._map import BaseMap
 from .som._wrapper import MapWrapper
@@ -115,15 +117,18 @@ def mean_step(som: Any, X: Any) -> float:
     return float(steps.mean())
 
 
-def change_points(som: Any, X: Any, *, window: int = 10, threshold: float = 12.0) -> np.ndarray:
-    """Positions at which time-ordered samples move to another part of the map.
+def change_points(
+    som: Any, X: Any, *, window: int | str = "auto", threshold: float = 12.0
+) -> np.ndarray:
+    """Positions at which time-ordered samples move to another part of the map, or cluster.
 
     Parameters
     ----------
     som : fitted map, or a fitted estimator built on one
     X : samples in time order
-    window : int, default=10
+    window : int or "auto", default="auto"
         Samples compared on each side. Changes are at least this far from each other and the ends.
+        "auto" is an eighth of the samples, from 3 to 10.
     threshold : float, default=12
         Least squared shift between the two sides' mean positions, over what their scatter would
         give by chance. Samples that overlap in time need a higher one.
@@ -135,24 +140,32 @@ def change_points(som: Any, X: Any, *, window: int = 10, threshold: float = 12.0
     """
     from scipy.signal import find_peaks  # slow to import
 
-    integer(2).check("window", window)
+    (integer(2) | AUTO).check("window", window)
     POSITIVE.check("threshold", threshold)
-    som = _fitted_map(som)
-    grid = som.grid_
-    places = som.node_geometry().places.astype(float)
-    if 2 * window > len(points := places[som.predict(X)]):
+    model, som = som, _fitted_map(som)
+    places, edges = som.node_geometry().places.astype(float), som.grid_.edges
+    paths = [places[som.predict(X)]]
+    window = int(np.clip(len(paths[0]) // 8, 3, 10)) if isinstance(window, str) else window
+    if 2 * window > len(paths[0]):
         return np.empty(0, dtype=np.intp)
-    sums = np.cumsum(
-        np.pad(np.column_stack([points, (points**2).sum(axis=1)]), [(1, 0), (0, 0)]), axis=0
-    )
+    if isinstance(model, ClusterMixin):  # few samples fill the map, and scatter widely in a cluster
+        labels = np.unique(model.predict(X), return_inverse=True)[1]
+        paths.append((members_of(labels) @ paths[0] / np.bincount(labels)[:, None])[labels])
+    # A path that rests on one node is still only known to within a cell.
+    cell = ((places[edges[:, 0]] - places[edges[:, 1]]) ** 2).sum(axis=1).mean() / 4
+    shifts = np.max([_shifts(points, window, cell) for points in paths], axis=0)
+    return find_peaks(np.pad(shifts, 1), height=threshold, distance=window)[0] - 1 + window
+
+
+def _shifts(points: np.ndarray, window: int, least_scatter: float) -> np.ndarray:
+    """The squared shift between the means of adjacent windows, over what chance would give."""
+    moments = np.column_stack([points, (points**2).sum(axis=1)])
+    sums = np.cumsum(np.pad(moments, [(1, 0), (0, 0)]), axis=0)
     means = (sums[window:] - sums[:-window]) / window
     scatter = (means[:, -1] - (means[:, :-1] ** 2).sum(axis=1)) * window / (window - 1)
     shifts = ((means[window:, :-1] - means[:-window, :-1]) ** 2).sum(axis=1)
-    # A path that rests on one node is still only known to within a cell.
-    cell = ((places[grid.edges[:, 0]] - places[grid.edges[:, 1]]) ** 2).sum(axis=1).mean() / 4
-    noise = np.maximum(scatter[window:] + scatter[:-window], 2 * max(np.median(scatter), cell))
-    peaks = find_peaks(np.pad(window * shifts / noise, 1), height=threshold, distance=window)[0]
-    return peaks - 1 + window
+    usual = max(np.median(scatter), least_scatter)
+    return window * shifts / np.maximum(scatter[window:] + scatter[:-window], 2 * usual)
 
 
 def _fitted_map(som: Any) -> BaseMap:

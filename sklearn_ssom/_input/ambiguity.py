@@ -22,6 +22,7 @@ EXCERPT, PROSE_ONCE = 30_000, 0.05
 CLOSED_VOCABULARY = 100
 # Other marks, such as the dots of a host name or the bonds of a molecule, seldom join words.
 WORD_SEPARATOR = re.compile(r"[-\s,;:|/_+>→]+|\s*=>\s*")
+FASTA_NAME = re.compile(r"\.(fa|fas|fasta|fna|faa|fq|fastq)(\.gz)?$", re.IGNORECASE)
 TIMESTAMP = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}[ T]\d\d?:\d\d")
 
 
@@ -32,6 +33,7 @@ def refuse_ambiguous(tokens: Tokens, symbols: Symbols, is_nucleotide: bool) -> N
         return
     _check_samples_are_sequences(tokens, symbols)
     _check_no_fasta_headers(tokens.texts)
+    _check_no_file_names(tokens.texts)
     if is_nucleotide:
         _check_bases_or_states(tokens, symbols)
         return
@@ -96,6 +98,14 @@ def _check_no_fasta_headers(texts: list[str]) -> None:
         raise ValueError(
             f"X[0] starts with {texts[0][:40]!r}, which looks like a FASTA header. Parse the file "
             f'first, as with list(Bio.SeqIO.parse(file, "fasta")). {AS_IS}'
+        )
+
+
+def _check_no_file_names(texts: list[str]) -> None:
+    if texts and all(FASTA_NAME.search(text[-12:]) for text in texts):
+        raise ValueError(
+            f"X holds names of files, such as {texts[0][-60:]!r}. Parse them first, as with "
+            f'list(Bio.SeqIO.parse(file, "fasta")). {AS_IS}'
         )
 
 

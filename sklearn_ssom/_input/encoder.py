@@ -38,6 +38,14 @@ class Encoder:
     def symbol_names(self) -> list[str]:
         return [f"{s[0]}={s[1]}" if self.channels else str(s) for s in self.alphabet]
 
+    @property
+    def glue(self) -> str:
+        """What stands between symbols that are written in a row."""
+        names = self.symbol_names
+        if all(len(name) == 1 for name in names):
+            return ""
+        return " > " if any(" " in name for name in names) else " "
+
     def read(self, X: Any, in_blocks: bool = False) -> Sequences:
         """Code ``X``. A caller that only indexes the result can leave a memory map on disk."""
         tokens = tokenize(X)

@@ -207,9 +207,9 @@ class SequenceClusterer(HMMClusterer):
         frequencies, names = self._features(sequences, 2000)
 
         def contrast(inside: np.ndarray, rows: np.ndarray) -> tuple[dict[str, Any], np.ndarray]:
-            members = frequencies[rows]
-            # The Bhattacharyya similarity to the cluster's mean frequencies.
-            centrality = unit_roots(members) @ np.sqrt(np.asarray(members.sum(axis=0)).ravel())
+            members = unit_roots(frequencies[rows])
+            # The summed Bhattacharyya similarity to all members, copies included.
+            centrality = members @ np.asarray(members.sum(axis=0)).ravel()
             ngrams = distinctive_ngrams(frequencies, sequences.n_known, inside, names, n_top)
             example = self._spelt(sequences[rows[[centrality.argmax()]]]) if len(rows) else ""
             return {"ngrams": ngrams, "example": example}, centrality

@@ -105,6 +105,11 @@ class SeriesClusterer(HMMClusterer):
     def _read_samples(self, X: Any) -> Recordings:
         settings = self._setting("channel_axis"), self._setting("ignore_level")
         self._reader_, recordings = SeriesReader.learn(self, X, *settings)
+        if recordings.lengths.max() == 1:
+            raise ValueError(
+                "Each series of X has one step (n_features=1). If X is one recording, cut it with "
+                "cut_series, or give it to GaussianHMM."
+            )
         self._strands_ = Strands([])
         self._seen_ = self._reader_.seen
         return recordings

@@ -14,7 +14,8 @@ from .vector_gaussians import NodeCloud
 
 TOUCHING = math.sqrt(3)
 # Even tiles lie right at that bound, so they get this margin, over the root of their rows. Groups
-# that overlap would pass with it too, so it holds only for a chain of this many.
+# that overlap would pass with it too, so it holds only for a chain of this many, whose
+# gaps also keep within it on average, where chance shrinks with the root of their number.
 MARGIN, CHAIN = 2.5, 3
 # A sparse cluster is no bridge between two that are this many times as dense.
 VALLEY = 4
@@ -37,7 +38,11 @@ def _join_tiles(cloud: NodeCloud, labels: np.ndarray) -> np.ndarray:
     margins = MARGIN / np.sqrt(np.minimum.outer(sizes, sizes))
     gaps = _separations(centres, covariances, TOUCHING + margins) - TOUCHING
     chains, sure = _peaks(heights, gaps < margins), _peaks(heights, gaps < 0)
-    groups = np.where(np.bincount(chains)[chains] >= CHAIN, chains, len(sizes) + sure)
+    ones, others = np.nonzero((gaps < margins) & (chains[:, None] == chains))
+    excess = np.bincount(chains[ones], (gaps / margins)[ones, others], len(sizes))
+    is_even = excess < np.sqrt(np.bincount(chains[ones], minlength=len(sizes)))
+    is_chain = is_even & (np.bincount(chains, minlength=len(sizes)) >= CHAIN)
+    groups = np.where(is_chain[chains], chains, len(sizes) + sure)
     return np.unique(groups, return_inverse=True)[1][labels]
 
 

@@ -69,6 +69,9 @@ def _root(rules: list[GrammarRule], lexicon: Lexicon) -> Submodel:
     moves[:, n_calls:-1] = (1 - hazards[:, None]) * onward
     moves[1 : n_calls + 1] *= 1 - lexicon.stickiness
     moves[np.arange(n_calls) + 1, np.arange(n_calls)] += lexicon.stickiness
+    routes = np.array([lexicon.routes.get(rules[index - 1].symbols, 0) for index in called])
+    moves[0] *= 1 - routes.sum()
+    moves[0, :n_calls] += routes
     return make_submodel([*called, *[PRODUCTION] * len(emissions)], moves, emissions)
 
 

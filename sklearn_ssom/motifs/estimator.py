@@ -14,6 +14,7 @@ from .._work import progress
 from ..hmm._scoring import count_unigrams, symbol_frequencies
 from . import dotplot
 from .assembly import assemble, fitted_priors, nested_lists
+from .chains import TokenString
 from .inference import Hierarchy
 from .levels import GrammarRule, nest
 from .lexicon import Corpus, Lexicon
@@ -132,11 +133,36 @@ class HHMMTopologyEstimator(
                 f"X has {sequences.n_symbols:,} different symbols, and the limit is "
                 f"{MAX_ALPHABET:,}; replace the rare ones with None."
             )
-        rng, unigrams = make_generator(self.random_state), count_unigrams(sequences)
-        rules, lexicon = self._find_rules(sequences, symbol_frequencies(unigrams), rng)
-        submodels = assemble(rules, lexicon)
-        self.topology_ = nested_lists(rules)
+        rng = make_generator(self.random_state)
+        frequencies = symbol_frequencies(count_unigrams(sequences))
+        rules, lexicon = self._find_rules(sequences, frequencies, rng)
+        counts = self._train(rules, lexicon, sequences, rng)
+        # A motif can earn its place as a shade of the background, and never be on the best path.
+        while self.algorithm == "mdl" and (absent := _absent(rules, counts)):
+            uses = lexicon.in_use()
+            lexicon = lexicon.with_motifs({m: uses[m] for m in uses if m.tokens not in absent})
+            rules = nest(lexicon.in_use(), lexicon.frequencies, self.max_submodels)
+            counts = self._train(rules, lexicon, sequences, rng)
 
+        levels = heights(self.model_.submodels_)[1:].tolist()
+        self.motifs_: list[list[tuple[Any, ...]]] = [[] for _ in set(levels)]
+        self.submodel_motifs_ = np.full((len(rules) + 1, 2), -1)
+        for index, (rule, level) in enumerate(zip(rules, levels, strict=True), 1):
+            self.submodel_motifs_[index] = level, len(self.motifs_[level])
+            self.motifs_[level].append(tuple(self.alphabet_[list(rule.symbols)].tolist()))
+        self.n_levels_ = len(self.motifs_) + 1
+        self.tree_ = build_tree(rules, self.submodel_motifs_, counts, self.alphabet_)
+        return self
+
+    def _train(
+        self,
+        rules: list[GrammarRule],
+        lexicon: Lexicon,
+        sequences: Sequences,
+        rng: np.random.Generator,
+    ) -> np.ndarray:
+        """Set ``model_``, and return how often it calls each submodel."""
+        submodels, self.topology_ = assemble(rules, lexicon), nested_lists(rules)
         budget = int(TRAINING_WORK / Flattened(submodels).n_edges)
         pieces = sequences.excerpt(budget, TRAINING_PIECE, rng)
         priors = fitted_priors(submodels, pieces, self.n_jobs)
@@ -144,21 +170,11 @@ class HHMMTopologyEstimator(
         fit = train(submodels, priors, pieces, iterations, self.tol, self.n_jobs)
         shared = {name: getattr(self, name) for name in MODEL_PARAMETERS}
         self.model_ = hierarchical_hmm_of(
-            fit, self.encoder_, unigrams, topology=self.topology_, **shared
+            fit, self.encoder_, count_unigrams(sequences), topology=self.topology_, **shared
         )
         self.n_iter_ = self.model_.n_iter_
-
-        levels = heights(submodels)[1:].tolist()
-        self.motifs_: list[list[tuple[Any, ...]]] = [[] for _ in set(levels)]
-        self.submodel_motifs_ = np.full((len(submodels), 2), -1)
-        for index, (rule, level) in enumerate(zip(rules, levels, strict=True), 1):
-            self.submodel_motifs_[index] = level, len(self.motifs_[level])
-            self.motifs_[level].append(tuple(self.alphabet_[list(rule.symbols)].tolist()))
-        self.n_levels_ = len(self.motifs_) + 1
         scale = sequences.n_known.sum() / max(pieces.n_known.sum(), 1)
-        counts = scale * self._hierarchy().count_calls(pieces)
-        self.tree_ = build_tree(rules, self.submodel_motifs_, counts.round(), self.alphabet_)
-        return self
+        return (scale * self._hierarchy().count_calls(pieces)).round()
 
     def _find_rules(
         self, sequences: Sequences, frequencies: np.ndarray, rng: np.random.Generator
@@ -219,4 +235,9 @@ class HHMMTopologyEstimator(
     def format_tree(self, max_motifs: int | None = None) -> str:
         """Return the hierarchy as text, with counts; at most ``max_motifs`` under the root."""
         check_is_fitted(self)
-        return "\n".join(["root", *tree_lines(self.tree_[:max_motifs])])
+        return "\n".join(["root", *tree_lines(self.tree_[:max_motifs], self.encoder_.glue)])
+
+
+def _absent(rules: list[GrammarRule], counts: np.ndarray) -> set[TokenString]:
+    """The motifs of the root that are never called."""
+    return {rule.symbols for rule, n in zip(rules, counts[1:], strict=True) if rule.uses and not n}

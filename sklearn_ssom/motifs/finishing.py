@@ -2,6 +2,7 @@
 
 import itertools
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import betaln
@@ -22,7 +23,7 @@ def finish(search: Search, lexicon: Lexicon) -> Lexicon:
     # With too many symbols the background cannot be a chain, whose paths then pass for motifs.
     plain_cost = empty.cost(corpus) if corpus.n_contexts > 1 else _chain_cost(corpus)
     if lexicon.motifs and lexicon.cost(corpus) < plain_cost:
-        lexicon = allow_skips(search, fold_variants(search, _as_seen(search, lexicon)))
+        lexicon = allow_skips(search, fold_variants(search, _trimmed(search, lexicon)))
         lexicon = _without_imitations(search, lexicon).step(corpus)
     else:
         lexicon = empty
@@ -39,14 +40,13 @@ def _chain_cost(corpus: Corpus) -> float:
     return -log_evidence(counts, shares, rows, CONCENTRATIONS).max()
 
 
-def _as_seen(search: Search, lexicon: Lexicon) -> Lexicon:
-    """The motifs that the best parse holds, less the ends that most of their copies lack.
+def _trimmed(search: Search, lexicon: Lexicon) -> Lexicon:
+    """Cut off the ends that most copies of a motif lack.
 
     A string may start or stop inside a motif, and a missing symbol fits any column.
     """
     corpus, wiring = search.corpus, lexicon.wiring
     parse = lexicon.parse(corpus)
-    n_copies = np.bincount(parse.units, minlength=len(lexicon.uses))
     is_seen = (corpus.symbols < corpus.n_symbols) & (np.diff(parse.states, prepend=-1) != 0)
     visits = np.bincount(parse.states, is_seen, len(wiring.units))
     uses: dict[Motif, float] = {}
@@ -54,7 +54,7 @@ def _as_seen(search: Search, lexicon: Lexicon) -> Lexicon:
         own = visits[wiring.firsts[unit] :][: len(motif.tokens)]
         seen = np.flatnonzero(2 * own >= own.max())
         tokens = motif.tokens[seen[0] : seen[-1] + 1]
-        if n_copies[unit] >= search.min_count and len(tokens) >= MIN_LENGTH:
+        if own.any() and len(tokens) >= MIN_LENGTH:
             uses[Motif(tokens)] = uses.get(Motif(tokens), 0) + lexicon.uses[unit]
     is_same = tuple(uses) == lexicon.motifs
     return lexicon if is_same else lexicon.with_motifs(uses).step(corpus, 2)
@@ -87,7 +87,7 @@ def _with_routes(search: Search, lexicon: Lexicon, parse: Parse) -> Lexicon:
         tuple(corpus.symbols[a:b].tolist()) if b - a <= MAX_LENGTH else () for a, b in bounds
     ]
     least = max(search.min_count, ROUTE_SHARE * len(strings))
-    counts, left = lexicon.background_counts.copy(), lexicon.uses[0]
+    counts, left, routes = lexicon.background_counts.copy(), lexicon.uses[0], {}
     for tokens, n_copies in Counter(strings).most_common():
         if n_copies < least or len(uses) >= search.max_motifs:
             break
@@ -96,12 +96,11 @@ def _with_routes(search: Search, lexicon: Lexicon, parse: Parse) -> Lexicon:
         is_whole = len(tokens) >= MIN_LENGTH and max(tokens) < corpus.n_symbols
         if is_whole and is_background.mean() > 0.5 and tokens not in {m.tokens for m in uses}:
             uses[Motif(tokens)], left = n_copies, left - n_copies * is_background.sum()
+            routes[tokens] = n_copies / (len(strings) + 1)
             cells = corpus.contexts[places], corpus.symbols[places]
             np.subtract.at(counts, cells, n_copies * is_background)
-    lexicon = lexicon.with_motifs(uses)
-    return lexicon.changed(
-        uses=np.append(max(left, 0), lexicon.uses[1:]), background_counts=np.maximum(counts, 0)
-    )
+    rest = replace(lexicon, uses=np.array([max(left, 0)]), background_counts=np.maximum(counts, 0))
+    return replace(rest.with_motifs(uses), routes=routes)
 
 
 def _gap_hazards(parse: Parse) -> tuple[float, ...]:

@@ -150,6 +150,7 @@ class Lexicon:
     has_memory: bool = False  # whether the background may be a chain, and motifs may stick
     stickiness: float = 0.0
     hazards: tuple[float, ...] = ()  # of a motif after each length of gap, for the final model
+    routes: dict[TokenString, float] = field(default_factory=dict)  # shares of whole strings
     ready_wiring: Wiring | None = field(default=None, repr=False)
 
     @classmethod

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .chains import TokenString
+from .chains import Detour, TokenString
 from .levels import GrammarRule
 
 Node = dict[str, Any]
@@ -30,35 +30,38 @@ def build_tree(
             "parts": parts(spelling.tokens),
             "children": [nodes[-token] for token in spelling.tokens if token < 0],
             "variants": [
-                {"start": first, "stop": stop, "parts": parts(tokens), "share": odds / (1 + odds)}
-                for first, stop, tokens, odds in spelling.detours
+                {"start": d.first, "stop": d.stop, "parts": parts(d.tokens), "share": share}
+                for d, share in zip(spelling.detours, _shares(spelling.detours), strict=True)
             ],
         }
     top = [nodes[index] for index, rule in enumerate(rules, 1) if rule.uses]
     return sorted(top, key=lambda node: -node["count"] * len(node["motif"]))
 
 
-def motif_text(parts: Any) -> str:
-    symbols = [s for part in parts for s in (part["motif"] if isinstance(part, dict) else [part])]
-    are_letters = all(isinstance(symbol, str) and len(symbol) == 1 for symbol in symbols)
-    names = list(map(str, symbols))
-    return ("" if are_letters else " > " if any(" " in name for name in names) else " ").join(names)
+def _shares(detours: tuple[Detour, ...]) -> list[float]:
+    """Detours that leave at one place compete."""
+    return [d.odds / (1 + sum(e.odds for e in detours if e.first == d.first)) for d in detours]
 
 
-def motif_name(level: int, index: int, motif: Any) -> str:
+def motif_text(parts: Any, glue: str) -> str:
+    symbols = (s for part in parts for s in (part["motif"] if isinstance(part, dict) else [part]))
+    return glue.join(map(str, symbols))
+
+
+def motif_name(level: int, index: int, motif: Any, glue: str) -> str:
     """Its place in ``motifs_`` comes first, so that names differ even when they are cut short."""
-    return f"[{level}][{index}] {motif_text(motif)}"
+    return f"[{level}][{index}] {motif_text(motif, glue)}"
 
 
-def tree_lines(nodes: list[Node], indent: str = "") -> Iterator[str]:
+def tree_lines(nodes: list[Node], glue: str, indent: str = "") -> Iterator[str]:
     for position, node in enumerate(nodes, 1):
         notes = [f"x{node['count']}"]
         for variant in node["variants"]:
-            main = motif_text(node["parts"][variant["start"] : variant["stop"]])
-            change = f"{motif_text(variant['parts'])} for" if variant["parts"] else "without"
+            main = motif_text(node["parts"][variant["start"] : variant["stop"]], glue)
+            change = f"{motif_text(variant['parts'], glue)} for" if variant["parts"] else "without"
             notes.append(f"{variant['share']:.0%} {change} {main}")
         is_last = position == len(nodes)
         branch = "`--" if is_last else "|--"
-        name = motif_name(node["level"], node["index"], node["motif"])
+        name = motif_name(node["level"], node["index"], node["motif"], glue)
         yield f"{indent}{branch} {name}  ({'; '.join(notes)})"
-        yield from tree_lines(node["children"], indent + ("    " if is_last else "|   "))
+        yield from tree_lines(node["children"], glue, indent + ("    " if is_last else "|   "))

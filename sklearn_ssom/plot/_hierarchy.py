@@ -54,10 +54,11 @@ class HierarchyDisplay(Display):
         estimator = fitted_step(estimator, HHMMTopologyEstimator, HierarchicalHMM)
         integer(1).check("max_rows", max_rows)
         if isinstance(estimator, HHMMTopologyEstimator):
-            root = {"children": estimator.tree_}
-            return cls(_grow(root, _describe_motif, max_rows)).plot(ax)
-        describe = functools.partial(_describe_submodel, estimator.submodels_)
-        return cls(_grow(0, describe, max_rows)).plot(ax)
+            root: Any = {"children": estimator.tree_}
+            describe = functools.partial(_describe_motif, estimator.encoder_.glue)
+        else:
+            root, describe = 0, functools.partial(_describe_submodel, estimator.submodels_)
+        return cls(_grow(root, describe, max_rows)).plot(ax)
 
     def _size(self) -> tuple[float, float]:
         return 0.6 + 0.095 * sum(w + 6 for w in self.root.widths()), 0.5 + 0.3 * self.root.n_rows()
@@ -98,10 +99,10 @@ def _grow(node: Any, describe: Callable[[Any], tuple[str, list[Any]]], n_rows: i
     return Branch(label, branches)
 
 
-def _describe_motif(node: dict[str, Any]) -> tuple[str, list[Any]]:
+def _describe_motif(glue: str, node: dict[str, Any]) -> tuple[str, list[Any]]:
     if "motif" not in node:
         return "root" if node["children"] else "root: no motif", node["children"]
-    name = motif_name(node["level"], node["index"], node["motif"])
+    name = motif_name(node["level"], node["index"], node["motif"], glue)
     return f"{shorten(name, LABEL_LETTERS - 10)} ({node['count']:,})", node["children"]
 
 
@@ -145,7 +146,8 @@ class SegmentationDisplay(StripDisplay):
                     name = f"submodel {call['submodel']}"
                 else:
                     level, index = call["level"], call["motif"]
-                    name = motif_name(level, index, estimator.motifs_[level][index])
+                    motif = estimator.motifs_[level][index]
+                    name = motif_name(level, index, motif, estimator.encoder_.glue)
                 rows[strip][call["start"] : call["stop"]] = codes.setdefault(name, len(codes))
                 starts.append((strip, call["start"]))
         # The first colours go to whatever covers most.

@@ -97,8 +97,7 @@ class FrequencyVectorizer(SequenceReader, TransformerMixin, Estimator):
         """Return the n-gram of each column; positional ones end in ``@`` and their position."""
         check_is_fitted(self)
         symbols = self.encoder_.symbol_names
-        glue = " > " if any(" " in symbol for symbol in symbols) else " "
-        glue = "" if all(len(symbol) == 1 for symbol in symbols) else glue
+        glue = self.encoder_.glue
         if self._vocabulary_ is not None:
             names = [glue.join(symbols[c] for c in row if c >= 0) for row in self._vocabulary_]
         else:

@@ -34,6 +34,7 @@ def fit(X, **parameters):
         ([pd.DataFrame({"at": ["2026-01-01T09:00"] * 3, "do": [*"aba"]})], "holds the time"),
         ([">one\n", "ACGT" * 500 + "\n"], "FASTA header"),
         ([f">protein {k}\n{text}" for k, text in enumerate(PROTEINS)], "FASTA header"),
+        (["data/human.fa.gz", "data/dog.fasta"], "names of files"),
         (["EM-FE", "FE-HE", "EM", "HE-EM"], "joined by '-'"),
     ],
 )

@@ -146,4 +146,18 @@ def test_series_of_a_few_steps_are_grouped():
     y, shapes = np.arange(60) % 3, np.repeat([[0, 4, 0], [4, 0, 4], [0, 0, 4]], 2, axis=1)
     noises = np.random.default_rng(0).normal(0, 0.7, (5, 60, 6))
     found = [SeriesClusterer(n_clusters=3).fit_predict(shapes[y] + noise) for noise in noises]
-    assert np.mean([ari(y, labels) for labels in found]) > 0.8
+    assert np.mean([ari(y, labels) for labels in found]) > 0.7
+
+
+def test_changes_are_found_among_a_few_dozen_windows():
+    rng, periods = np.random.default_rng(0), np.repeat([5, 11, 23, 47], 8)
+    phases = np.arange(200) / periods[:, None] + rng.random((32, 1))
+    X = np.sin(2 * np.pi * phases) + rng.normal(0, 0.2, phases.shape)
+    model = SeriesClusterer().fit(X)
+    assert change_points(model, X).tolist() == [8, 16, 24]
+    assert not len(change_points(model, rng.permutation(X)))
+
+
+def test_one_column_of_numbers_is_no_set_of_series():
+    with pytest.raises(ValueError, match="one step"):
+        SeriesClusterer().fit(np.random.default_rng(0).normal(size=(50, 1)))

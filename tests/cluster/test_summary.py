@@ -1,6 +1,7 @@
 import numpy as np
 from scipy import sparse
 
+from sklearn_ssom import SequenceClusterer
 from sklearn_ssom.cluster.summary import ClusterSummary, distinctive_ngrams
 
 
@@ -25,3 +26,10 @@ def test_a_summary_spells_large_numbers_out_and_judges_what_it_prints():
     text = str(ClusterSummary(0, 5, {}, [], [], 0.5, 9, 0.748, {"heat": (2500.2, 20.04)}))
     assert "stable (0.75)" in text
     assert "heat 2,500 (others 20)" in text
+
+
+def test_the_example_is_a_common_trace_and_no_blend_of_several():
+    X = [["open", "pay"]] * 60 + [["open", "remind", "collect"]] * 30
+    X += [["open", "remind", "pay", "open", "pay", "collect"]]
+    (summary,) = SequenceClusterer(n_clusters=1).fit(X).describe(X)
+    assert summary.example == "open > pay"

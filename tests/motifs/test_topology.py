@@ -13,7 +13,7 @@ from sklearn.preprocessing import StandardScaler
 
 from benchmarks._motif_problems import make_variants, true_log_likelihood
 from sklearn_ssom import DiscreteHMM, HHMMTopologyEstimator, HierarchicalHMM, SequenceSet
-from sklearn_ssom.datasets import make_motif_sequences
+from sklearn_ssom.datasets import load_genomes, make_motif_sequences
 from sklearn_ssom.motifs import dotplot, stages
 
 
@@ -85,6 +85,36 @@ def test_sequences_of_another_composition_are_no_motif_and_hide_none(length):
     word = "ahbgcfdehb"
     X = [word.join(x[k : k + 20] for k in range(0, length, 20)) for x in X]
     assert fit(X).motifs_ == [[tuple(word)]]
+
+
+def test_the_main_traces_of_a_log_are_motifs_although_a_chain_spells_them():
+    paid = ["open case", "check", "approve", "pay", "close case"]
+    refused = ["open case", "check", "refuse", "send letter"]
+    model = fit([paid] * 300 + [refused] * 100 + [["open case"]] * 40)
+    found = {node["motif"]: node["count"] for node in model.tree_}
+    assert found.keys() == {tuple(paid), tuple(refused)}
+    assert found[tuple(refused)] == 100
+    assert "] open case > check > refuse > send letter  (x100)" in model.format_tree()
+
+
+def test_an_ending_that_most_copies_lack_is_no_part_of_the_motif():
+    rng, word = np.random.default_rng(0), "ahbgcfdehb"
+    heads = ["".join(rng.choice(list("abcdefgh"), 30)) for _ in range(100)]
+    X = [head + word + "ccag" * (k % 5 == 0) for k, head in enumerate(heads)]
+    assert fit(X).tree_[0]["motif"] == tuple(word)
+
+
+def test_every_motif_of_a_genome_occurs_in_it():
+    loci, _ = load_genomes(window=None)
+    model = fit([locus[:5000] for locus in loci[-2:]])
+    assert model.tree_
+    assert all(node["count"] > 0 for node in model.tree_)
+
+
+def test_a_chain_over_too_many_symbols_for_the_background_has_no_motif():
+    moves = np.random.default_rng(0).dirichlet(np.full(120, 0.01), 120)
+    chain = DiscreteHMM.from_parameters(np.full(120, 1 / 120), moves, np.eye(120))
+    assert fit(chain.sample(10, 300, random_state=0)[0], max_submodels=25).motifs_ == []
 
 
 def test_a_markov_chain_has_no_motif_but_hides_none():

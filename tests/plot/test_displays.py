@@ -170,7 +170,7 @@ def test_the_tree_and_the_segmentation_show_the_motifs():
     model = HHMMTopologyEstimator(random_state=0).fit(X)
     motifs = {"".join(motif) for level in model.motifs_ for motif in level}
     labels = [text.get_text() for text in plot.HierarchyDisplay.from_estimator(model).labels_]
-    assert {label.split()[0] for label in labels[1:]} == motifs
+    assert {label.split()[1] for label in labels[1:]} == motifs
     short = plot.HierarchyDisplay.from_estimator(model, max_rows=2)
     assert short.labels_[-1].get_text().endswith("more")
 

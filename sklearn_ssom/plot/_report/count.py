@@ -30,8 +30,17 @@ def default_counts(model: Any) -> list[int]:
 def count_verdict(model: Any) -> str:
     """A few sentences: on the count, and then on the groups at that count."""
     criterion, count, shares = model.criterion_, model.n_clusters_, resolution_shares(model)
-    sentences = _by_gaps(model) if shares is None else _by_shares(shares, count)
-    if 1 < criterion.argmin() + 1 == len(criterion):
+    best = int(criterion.argmin()) + 1
+    if (
+        model.n_clusters == "auto"
+        and count < best
+        and isinstance(model, SOMClusterer)
+        and model.clusterer is None
+    ):
+        sentences = [f"{best} clusters fit best; those with no dip between them were joined."]
+    else:
+        sentences = _by_gaps(model) if shares is None else _by_shares(shares, count)
+    if 1 < best == len(criterion):
         sentences.append("No higher count was tried, so there may be more clusters.")
     if (overlaps := stability(model)) is not None and count > 1:
         n_weak = sum(stability_word(overlap) != "stable" for overlap in overlaps)

@@ -27,8 +27,8 @@ def finish(search: Search, lexicon: Lexicon) -> Lexicon:
         lexicon = _without_imitations(search, lexicon).step(corpus)
     else:
         lexicon = empty
-    parse = lexicon.parse(corpus)
-    return _with_routes(search, lexicon.changed(hazards=_gap_hazards(parse)), parse)
+    hazards = _gap_hazards(lexicon.parse(corpus, search.rng))
+    return _with_routes(search, lexicon.changed(hazards=hazards))
 
 
 def _chain_cost(corpus: Corpus) -> float:
@@ -76,12 +76,13 @@ def _without_imitations(search: Search, lexicon: Lexicon) -> Lexicon:
     return lexicon.with_motifs(kept)
 
 
-def _with_routes(search: Search, lexicon: Lexicon, parse: Parse) -> Lexicon:
+def _with_routes(search: Search, lexicon: Lexicon) -> Lexicon:
     """Add the strings that recur whole, as a log's main traces do.
 
     A chain spells those as briefly as a motif would, so the search leaves them to the background.
     """
     corpus, uses = search.corpus, lexicon.in_use()
+    states = lexicon.parse(corpus).states
     bounds = list(itertools.pairwise(corpus.starts.tolist()))
     strings = [
         tuple(corpus.symbols[a:b].tolist()) if b - a <= MAX_LENGTH else () for a, b in bounds
@@ -92,7 +93,7 @@ def _with_routes(search: Search, lexicon: Lexicon, parse: Parse) -> Lexicon:
         if n_copies < least or len(uses) >= search.max_motifs:
             break
         places = slice(*bounds[strings.index(tokens)])
-        is_background = parse.states[places] == 0
+        is_background = states[places] == 0
         is_whole = len(tokens) >= MIN_LENGTH and max(tokens) < corpus.n_symbols
         if is_whole and is_background.mean() > 0.5 and tokens not in {m.tokens for m in uses}:
             uses[Motif(tokens)], left = n_copies, left - n_copies * is_background.sum()

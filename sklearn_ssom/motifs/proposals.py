@@ -110,6 +110,8 @@ def repairs(lexicon: Lexicon, corpus: Corpus, parse: Parse) -> Iterator[Proposal
         variants = list(_edits(tokens, *shares, len(here), lexicon.channel.rates[2]))
         left, right = _flanks(corpus, parse.starts[here], parse.stops[here])
         variants += [left + tokens, tokens + right]
+        if lexicon.stickiness:
+            variants += [tokens[k:] + tokens[:k] for k in range(1, min(len(tokens), 12))]
         for variant in variants:
             yield variant, len(here) / 2
 
@@ -128,6 +130,9 @@ def _edits(
 
     low = np.median(matches) - max(2 * np.sqrt(0.15 / n_uses), 0.08)
     pairs = (matches[:-1] + matches[1:]) / 2
+    for column in {0, len(tokens) - 1, int(matches.argmin())}:
+        if matches[column] < low:
+            yield tokens[:column] + tokens[column + 1 :]
     if pairs.min() < low:
         yield tokens[: pairs.argmin()] + tokens[pairs.argmin() + 2 :]
     column, symbol = divmod(int(inserted.argmax()), inserted.shape[1])
@@ -136,11 +141,11 @@ def _edits(
 
 
 def parts(lexicon: Lexicon) -> list[Proposal]:
-    """What motifs share at their ends, and what that leaves of them."""
+    """What motifs share at their ends, what that leaves of them, and their periods."""
     uses = {motif.tokens: count for motif, count in lexicon.in_use().items()}
     found: Counter[TokenString] = Counter()
     for a, count in uses.items():
-        pieces = set()
+        pieces = {a[:k] for k in range(3, len(a) - 2) if a[k:] == a[:-k]}
         for b in uses.keys() - {a}:
             n_first = common_prefix(a, b) if a[:3] == b[:3] else 0
             n_last = common_prefix(a[::-1], b[::-1]) if a[-3:] == b[-3:] else 0

@@ -1,14 +1,13 @@
 """The search for the motifs that give the data its shortest description."""
 
 import itertools
-from collections import defaultdict
-from collections.abc import Container, Hashable, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Container, Iterable
+from dataclasses import dataclass
 
 import numpy as np
 
 from . import proposals
-from .chains import MAX_LENGTH, MIN_LENGTH, Motif
+from .chains import MAX_LENGTH, MIN_LENGTH, Motif, as_text
 from .lexicon import Corpus, Lexicon, Parse
 from .proposals import Proposal
 
@@ -26,8 +25,6 @@ class Search:
     max_motifs: int
     budget: float
     rng: np.random.Generator
-    # What has been proposed to each lexicon.
-    tried: defaultdict[Hashable, set[Motif]] = field(default_factory=lambda: defaultdict(set))
 
     @property
     def is_spent(self) -> bool:
@@ -46,7 +43,11 @@ class Search:
             if not new and trial is lexicon:
                 continue
             before = lexicon.in_use()
-            trial = trial.with_motifs(before | new).step(self.corpus, 4)
+            uses = before | new
+            if n_idle == PATIENCE:
+                # EM seldom takes uses from a motif that is nearly as good as its rival.
+                uses |= {m: self.min_count / 10 for m in before if _has_rival(m, new)}
+            trial = trial.with_motifs(uses).step(self.corpus, 4)
             trial = self.drop_rare(trial).step(self.corpus)
             safe = {m for m, uses in trial.in_use().items() if uses > 0.8 * before.get(m, np.inf)}
             trial = self.prune(trial, safe, longest_first=number % 2 == 0)
@@ -59,9 +60,7 @@ class Search:
         return lexicon, cost
 
     def _propose(self, lexicon: Lexicon, parse: Parse) -> dict[Motif, float]:
-        new = {}
-        tried = self.tried[frozenset(lexicon.motifs), lexicon.has_memory, lexicon.stickiness > 0]
-        tried.update(lexicon.motifs)
+        new, known = {}, set(lexicon.motifs)
 
         def take(candidates: Iterable[Proposal], limit: int) -> None:
             fresh = {
@@ -69,7 +68,7 @@ class Search:
                 for tokens, uses in candidates
                 if MIN_LENGTH <= len(tokens) <= MAX_LENGTH
             }
-            for motif in itertools.islice((m for m in fresh if m not in tried), limit):
+            for motif in itertools.islice((m for m in fresh if m not in known), limit):
                 new[motif] = max(fresh[motif], self.min_count)
 
         n_seeds = max(8, len(lexicon.motifs) // 2)
@@ -77,7 +76,6 @@ class Search:
         take(seeds, n_seeds)
         take(proposals.repairs(lexicon, self.corpus, parse), 24)
         take(proposals.parts(lexicon), 8)
-        tried.update(new)
         return new
 
     def drop_rare(self, lexicon: Lexicon) -> Lexicon:
@@ -119,6 +117,13 @@ class Search:
         uses = lexicon.in_use()
         best = set(sorted(uses, key=lambda motif: -worth.get(motif, 0))[: self.max_motifs])
         return lexicon.with_motifs({motif: uses[motif] for motif in uses if motif in best})
+
+
+def _has_rival(motif: Motif, others: Iterable[Motif]) -> bool:
+    """Whether one of the others is a part of the motif, or the motif with one more symbol."""
+    text = as_text(motif.tokens)
+    rivals = (as_text(other.tokens) for other in others)
+    return any(rival in text or text in (rival[1:], rival[:-1]) for rival in rivals)
 
 
 def _with_stickiness(lexicon: Lexicon, parse: Parse) -> Lexicon:

@@ -178,7 +178,7 @@ def test_the_tree_and_the_segmentation_show_the_motifs():
     (found,), codes = model.segment(X[:1]), display.image_.get_array()[0]
     for start, stop, level, motif, _ in found[found["depth"] == 1]:
         names = {display.categories[code] for code in codes[start:stop]}
-        assert names == {"".join(model.motifs_[level][motif])}
+        assert names == {f"[{level}][{motif}] " + "".join(model.motifs_[level][motif])}
 
 
 def test_a_topology_written_by_hand_is_drawn(clustered):

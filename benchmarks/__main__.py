@@ -27,7 +27,9 @@ if __name__ == "__main__":
         if needs_data and arguments.data is None:
             print(f"{name} needs --data; skipped.")
             continue
-        text = "\n".join(run(arguments.data) if needs_data else run())
-        print(text, flush=True)
+        tables = []
+        for table in run(arguments.data) if needs_data else run():
+            print(table, flush=True)
+            tables.append(table)
         RESULTS.mkdir(exist_ok=True)
-        (RESULTS / f"{name}.rst").write_text(text, encoding="utf-8")
+        (RESULTS / f"{name}.rst").write_text("\n".join(tables), encoding="utf-8")

@@ -1,5 +1,6 @@
 """The hierarchical HMM on three-level data, against flat hmmlearn models."""
 
+import functools
 import tracemalloc
 from collections.abc import Iterator
 
@@ -29,15 +30,17 @@ def run() -> Iterator[str]:
     for n_samples, length in (10, 1000), (100, 1000), (1000, 1000), (1, 1_000_000):
         data, _ = make_motif_sequences("h3", n_samples, length=length, random_state=0)
         model = HHMMTopologyEstimator(random_state=0)
+        fit = functools.partial(model.fit, data)
+        ours = seconds(fit)
         tracemalloc.start()
-        ours = seconds(lambda model=model, data=data: model.fit(data), 1)
+        fit()
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         ratios = [peer * n_samples * length / PEER_SYMBOLS / ours for peer in peers]
         rows.append([f"{n_samples:,} x {length:,}", ours, peak / 1e6, *ratios])
     yield table(
         f"Topology and training, and times as fast as {N_ITERATIONS} iterations of hmmlearn, "
-        f"whose time is scaled from {PEER_SYMBOLS:,} symbols. Ours is slowed by tracemalloc",
+        f"whose time is scaled from {PEER_SYMBOLS:,} symbols",
         ["data", "seconds", "MB allocated", *(f"vs {n} states" for n in sizes)],
         rows,
     )

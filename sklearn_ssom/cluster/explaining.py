@@ -11,7 +11,7 @@ from .._work import progress
 from ..hmm._model import Model
 from ..hmm._training import Trainer
 from .description import FeatureCounter
-from .likelihood import Mixtures, criterion, held_out, price_of
+from .likelihood import Mixtures, criterion, cross_validated, held_out, price_of
 from .merging import MergePath, ScoredMixture
 from .models import Modeller, log_likelihoods
 from .realism import telling_share
@@ -59,9 +59,8 @@ class Explainer:
             return None
         mixtures = merger.descend(regions, models)
         path = [next(mixtures) for _ in progress(models, "merges", self.verbose)][::-1]
-        held = held_out(path, merger)
-        path[0], held[0] = self._best_single(path[0], merger)
-        values = criterion(held, merger)
+        path[0], single = self._best_single(path[0], merger)
+        held, values = cross_validated(path, single, merger)
         best = path[int(values.argmin())]
         if (
             share >= EXPLAINED
@@ -72,8 +71,8 @@ class Explainer:
             path[int(values.argmin())] = self._resized(best, merger)
         # A refit keeps even a needless split where it is, so those face samples grouped afresh.
         others = [
-            [level.log_joint().argmax(axis=1)] if k <= values.argmin() else redraws[:, k]
-            for k, level in enumerate(held)
+            [held[k].log_joint().argmax(axis=1)] if k <= values.argmin() else redraws[:, k]
+            for k in range(len(path))
         ]
         kept = Mixtures.of_path(path, others, weights, merger)
         return Explanation(kept, values[: len(kept.members)])
@@ -93,7 +92,7 @@ class Explainer:
         thorough = merger.refit(thorough, everyone, WHOLE_STEPS // 4, 10 * WHOLE_SIZE)
         models = [merged.models[0], thorough, *self.rivals]
         singles = [ScoredMixture([m], np.ones(1), merger.score([m], [everyone])) for m in models]
-        held = held_out(singles, merger)
+        held = list(held_out(singles, merger))
         best = int(criterion(held, merger).argmin())
         return singles[best], held[best]
 

@@ -1,5 +1,6 @@
 """Grouping by likelihood, for data that HMMs explain: the mixture at each count, and the count."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -90,7 +91,7 @@ def _sharpness(joint: np.ndarray, kept: float) -> float:
     return next((p for p, s in zip(SHARPNESSES, sure, strict=True) if s <= kept + 0.02), 0.02)
 
 
-def held_out(path: list[ScoredMixture], merger: MergePath) -> list[ScoredMixture]:
+def held_out(path: list[ScoredMixture], merger: MergePath) -> Iterator[ScoredMixture]:
     """The same mixtures, with each sample scored by models that were refitted without it."""
     rows = np.arange(len(merger.samples))
     folds, changes = rows % N_FOLDS, {}
@@ -103,12 +104,24 @@ def held_out(path: list[ScoredMixture], merger: MergePath) -> list[ScoredMixture
                 ]
                 fits = merger.log_likelihoods([*refits, model])
                 changes[id(model)] = fits[rows, folds] - fits[:, -1]
-    return [
-        m._replace(
-            log_likelihoods=m.log_likelihoods + np.column_stack([changes[id(k)] for k in m.models])
-        )
-        for m in path
-    ]
+        change = np.column_stack([changes[id(model)] for model in mixture.models])
+        yield mixture._replace(log_likelihoods=mixture.log_likelihoods + change)
+
+
+def cross_validated(
+    path: list[ScoredMixture], single: ScoredMixture, merger: MergePath
+) -> tuple[list[ScoredMixture], np.ndarray]:
+    """The held-out mixtures, from ``single`` on, and the criterion of every count.
+
+    Holding out stops where all higher counts lose even without it. They keep its last toll.
+    """
+    fitted, held = criterion(path, merger), [single]
+    values, later = list(criterion(held, merger)), held_out(path[1:], merger)
+    while fitted[len(held) :].min(initial=np.inf) < min(values):
+        held.append(next(later))
+        values.extend(criterion(held[-1:], merger))
+    toll = max(values[-1] - fitted[len(held) - 1], 0)
+    return held, np.append(values, fitted[len(held) :] + toll)
 
 
 def criterion(held: list[ScoredMixture], merger: MergePath) -> np.ndarray:

@@ -7,7 +7,7 @@ from scipy.special import gammaln
 
 from .._input.sequences import Sequences
 from .._work import Resident
-from .chains import Channel, Detour, Motif, chain_of
+from .chains import Channel, Motif, chain_of
 from .levels import GrammarRule
 from .lexicon import Lexicon
 from .submodels import PRODUCTION, Flattened, Submodel, make_submodel
@@ -15,7 +15,6 @@ from .training import Prior, deal, total_counts
 
 STRENGTHS = 4.0 ** np.arange(1, 8)
 EXCEPTION_COST = 4.0
-SKIP_ODDS = 0.001
 
 
 def assemble(rules: list[GrammarRule], lexicon: Lexicon) -> list[Submodel]:
@@ -24,11 +23,7 @@ def assemble(rules: list[GrammarRule], lexicon: Lexicon) -> list[Submodel]:
 
 
 def _submodel(motif: Motif, channel: Channel) -> Submodel:
-    """A motif's chain, in which any call may be skipped."""
-    covered = {detour[:3] for detour in motif.detours}
-    skips = (Detour(i, i + 1, (), SKIP_ODDS) for i, token in enumerate(motif.tokens) if token < 0)
-    detours = (*motif.detours, *(skip for skip in skips if skip[:3] not in covered))
-    chain = chain_of(Motif(motif.tokens, detours))
+    chain = chain_of(motif)
     n, is_symbol = chain.n_states, chain.tokens >= 0
     moves = np.zeros((n + 1, n + 1))
     rows = chain.sources + 1

@@ -12,8 +12,6 @@ from .chains import MIN_LENGTH, Detour, Motif, TokenString, as_text
 MAX_CANDIDATES = 300
 N_RETESTED = 12
 STRING_COST = 3.0
-# Nats that nesting must save in all, so that one chance overlap does not make a level.
-NESTING_COST = 8.0
 
 
 class GrammarRule(NamedTuple):
@@ -127,7 +125,7 @@ def _shared_words(texts: list[str], frequencies: np.ndarray, limit: int) -> set[
             break
         cost, chosen = moves[0][0], chosen ^ moves[0][1]
     dictionary.inside = dict.fromkeys(texts, ())
-    return chosen if cost + NESTING_COST < dictionary.cost(set(texts)) else set()
+    return chosen if cost < dictionary.cost(set(texts)) else set()
 
 
 def nest(uses: dict[Motif, float], frequencies: np.ndarray, limit: int) -> list[GrammarRule]:

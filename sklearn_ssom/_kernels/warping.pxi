@@ -265,6 +265,9 @@ def warp(
             sound &= 0 <= cluster_bounds[i] < cluster_bounds[i + 1] <= clusters.shape[0]
     if step_costs is not None:
         sound &= step_costs.shape[0] == n_states and step_costs.shape[1] == 3
+    sound &= lengths.shape[0] == starts.shape[0] and n_stages > 0
+    for series in range(starts.shape[0] if sound else 0):
+        sound &= 0 <= starts[series] < starts[series] + lengths[series] <= frames.shape[0]
     if not sound:
         raise ValueError("A template's arrays disagree in shape; fit the model again.")
     for series in range(starts.shape[0]):

@@ -6,7 +6,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from scipy import sparse
-from sklearn.datasets import load_iris
+from sklearn.datasets import load_iris, make_moons
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -206,6 +206,12 @@ def test_the_verdict_on_the_count_needs_no_units(scale):
         "Next best is 3, behind by 10.0% of the curve's range. "
         "When the samples are redrawn, 1 of the 2 clusters often changes."
     )
+
+
+def test_the_verdict_says_when_clusters_were_joined():
+    model = SOMClusterer(random_state=0).fit(make_moons(600, noise=0.05, random_state=0)[0])
+    assert model.n_clusters_ == 2
+    assert "no dip between them were joined" in count_verdict(model)
 
 
 def by_links(shares, count):

@@ -31,12 +31,8 @@ def count_verdict(model: Any) -> str:
     """A few sentences: on the count, and then on the groups at that count."""
     criterion, count, shares = model.criterion_, model.n_clusters_, resolution_shares(model)
     best = int(criterion.argmin()) + 1
-    if (
-        model.n_clusters == "auto"
-        and count < best
-        and isinstance(model, SOMClusterer)
-        and model.clusterer is None
-    ):
+    may_join = isinstance(model, SOMClusterer) and model.clusterer is None
+    if may_join and model.n_clusters == "auto" and count < best:
         sentences = [f"{best} clusters fit best; those with no dip between them were joined."]
     else:
         sentences = _by_gaps(model) if shares is None else _by_shares(shares, count)

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import betaln
 
-from .chains import MAX_LENGTH, MIN_LENGTH, Motif
+from .chains import MAX_LENGTH, MIN_LENGTH, Motif, TokenString
 from .lexicon import CONCENTRATIONS, Corpus, Lexicon, Parse, log_evidence
 from .search import Search
 from .variants import allow_skips, fold_variants
@@ -94,14 +94,23 @@ def _with_routes(search: Search, lexicon: Lexicon) -> Lexicon:
             break
         places = slice(*bounds[strings.index(tokens)])
         is_background = states[places] == 0
-        is_whole = len(tokens) >= MIN_LENGTH and max(tokens) < corpus.n_symbols
-        if is_whole and is_background.mean() > 0.5 and tokens not in {m.tokens for m in uses}:
+        is_new = is_background.mean() > 0.5 and tokens not in {motif.tokens for motif in uses}
+        if is_new and _is_no_accident(tokens, n_copies, corpus):
             uses[Motif(tokens)], left = n_copies, left - n_copies * is_background.sum()
             routes[tokens] = n_copies / (len(strings) + 1)
             cells = corpus.contexts[places], corpus.symbols[places]
             np.subtract.at(counts, cells, n_copies * is_background)
     rest = replace(lexicon, uses=np.array([max(left, 0)]), background_counts=np.maximum(counts, 0))
     return replace(rest.with_motifs(uses), routes=routes)
+
+
+def _is_no_accident(tokens: TokenString, n_copies: int, corpus: Corpus) -> bool:
+    """Whether the copies, beyond those that independent symbols would give, pay for a spelling."""
+    if len(tokens) < MIN_LENGTH or max(tokens) >= corpus.n_symbols:
+        return False
+    log_chance = np.log(corpus.frequencies[list(tokens)]).sum()
+    log_excess = np.log(n_copies / (len(corpus.starts) - 1)) - log_chance
+    return log_excess > 0 and n_copies * (log_excess - 1 + np.exp(-log_excess)) > -log_chance
 
 
 def _gap_hazards(parse: Parse) -> tuple[float, ...]:

@@ -97,6 +97,11 @@ def test_the_main_traces_of_a_log_are_motifs_although_a_chain_spells_them():
     assert "] open case > check > refuse > send letter  (x100)" in model.format_tree()
 
 
+@pytest.mark.parametrize(("n_symbols", "n_samples"), [(2, 200), (4, 50)])
+def test_short_noise_has_no_motif_although_its_samples_recur(n_symbols, n_samples):
+    assert fit(np.random.default_rng(0).integers(n_symbols, size=(n_samples, 3))).motifs_ == []
+
+
 def test_an_ending_that_most_copies_lack_is_no_part_of_the_motif():
     rng, word = np.random.default_rng(0), "ahbgcfdehb"
     heads = ["".join(rng.choice(list("abcdefgh"), 30)) for _ in range(100)]

@@ -20,7 +20,7 @@ def members_of(labels: np.ndarray, weights: Any = 1.0, n_groups: int = 0) -> Any
     return sparse.csr_matrix(membership(labels, weights, n_groups or labels.max() + 1).tocsr())
 
 
-def count_codes(codes: np.ndarray, bounds: np.ndarray, n_codes: int) -> Any:
+def count_rows(codes: np.ndarray, bounds: np.ndarray, n_codes: int) -> Any:
     """A sparse row of counts for each run of codes. Negative codes are passed over."""
     rows = count_by_run(np.ascontiguousarray(codes, np.int32), bounds, n_codes)
     return sparse.csr_matrix(rows, (len(bounds) - 1, n_codes))

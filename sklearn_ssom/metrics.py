@@ -9,8 +9,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from ._input.weights import weighted_mean
 from ._parameters import AUTO, POSITIVE, integer, one_of
-from ._sparse import members_of
 from ._work import even_chunks
+from .cluster.rows import centres_of
 from .som._map import BaseMap
 from .som._wrapper import MapWrapper
 
@@ -150,7 +150,7 @@ def change_points(
         return np.empty(0, dtype=np.intp)
     if isinstance(model, ClusterMixin):  # few samples fill the map, and scatter widely in a cluster
         labels = np.unique(model.predict(X), return_inverse=True)[1]
-        paths.append((members_of(labels) @ paths[0] / np.bincount(labels)[:, None])[labels])
+        paths.append(centres_of(paths[0], np.ones(len(labels)), labels)[0][labels])
     # A path that rests on one node is still only known to within a cell.
     cell = ((places[edges[:, 0]] - places[edges[:, 1]]) ** 2).sum(axis=1).mean() / 4
     shifts = np.max([_shifts(points, window, cell) for points in paths], axis=0)

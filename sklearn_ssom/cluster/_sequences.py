@@ -220,7 +220,7 @@ class SequenceClusterer(HMMClusterer):
         """The start of a sample's first string that is not empty."""
         names, first = [*self._reader_.symbol_names, "?"], sample.string_lengths.argmax()
         codes = sample.symbols[sample.string_starts[first] : sample.string_starts[first + 1]]
-        if all(len(name) == 1 for name in names):
+        if not self._reader_.glue:
             return "".join(names[code] for code in codes[:60]) + "..." * (len(codes) > 60)
         runs = [(names[code], len(list(run))) for code, run in itertools.groupby(codes[:10_000])]
         words = [name + f" (x{count})" * (count > 1) for name, count in runs[:EXAMPLE_RUNS]]

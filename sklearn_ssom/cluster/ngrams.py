@@ -11,7 +11,7 @@ from .._formats.values import saved_as
 from .._input.layout import starts_of
 from .._input.sequences import Sequences
 from .._input.strands import Strands
-from .._sparse import count_codes
+from .._sparse import count_rows
 from ..hmm.emissions.contexts import Contexts
 from .timing import count_by_period, periods, timing_share
 
@@ -47,7 +47,7 @@ class NGrams:
         table = np.column_stack(cells)
         table[:, 1:][table[:, 1:] == table[:, :-1]] = -1
         table[contexts.n_symbols] = -1  # a missing symbol
-        return count_codes(table.ravel(), np.arange(len(table) + 1) * table.shape[1], len(table))
+        return count_rows(table.ravel(), np.arange(len(table) + 1) * table.shape[1], len(table))
 
     def code(self, sequences: Sequences) -> Sequences:
         return sequences
@@ -63,7 +63,7 @@ class NGrams:
             last = cells[view.string_starts[1:][is_filled] - 1]
             parts = (cells, view.bounds), (last, starts_of(is_filled)[view.sample_starts])
             counts = [
-                count_codes(c, bounds, len(self.contexts)) @ self._endings for c, bounds in parts
+                count_rows(c, bounds, len(self.contexts)) @ self._endings for c, bounds in parts
             ]
             total = total + sparse.hstack(counts, format="csr")
         return total

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import entr
 
 from .._input.layout import Layout, expand_ranges
-from .._sparse import count_codes
+from .._sparse import count_rows
 
 N_PERIODS = 8
 
@@ -20,7 +20,7 @@ def periods(lengths: np.ndarray, n_periods: int) -> np.ndarray:
 def count_by_period(codes: np.ndarray, n_codes: int, layout: Layout) -> Any:
     """Each sample's counts of each code in each period. Other codes are passed over."""
     timed = codes * N_PERIODS + periods(layout.string_lengths, N_PERIODS)
-    return count_codes(timed, layout.bounds, n_codes * N_PERIODS)
+    return count_rows(timed, layout.bounds, n_codes * N_PERIODS)
 
 
 def timing_share(codes: np.ndarray, layout: Layout) -> float:

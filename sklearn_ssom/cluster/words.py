@@ -34,18 +34,20 @@ class WordCounts:
         return cls(Words.learn(recordings), max(1.0, N_WORDS / recordings.lengths.mean() - 1))
 
     @cached_property
-    def _blur(self) -> sparse.csr_matrix:
+    def _blurs(self) -> dict[int, sparse.csr_matrix]:
+        """What spreads counts over near words, by the number of periods that they tell apart."""
         ranks = (
             cdist(book, book).argsort(kind="stable").argsort() for book in self.words.codebooks
         )
         blocks = [sparse.csr_matrix(np.maximum(1 - rank / self.reach, 0)) for rank in ranks]
-        return sparse.block_diag(blocks, "csr", np.float32)
+        blur = sparse.block_diag(blocks, "csr", np.float32)
+        return {
+            n: sparse.kron(blur, sparse.eye(n, dtype=np.float32), "csr") for n in (1, N_PERIODS)
+        }
 
     def _count(self, codes: np.ndarray, layout: Recordings, n_periods: int = 1) -> Any:
         counts = count_words(codes, layout.bounds, N_WORDS * n_periods)
-        if self.reach == 1:
-            return counts
-        return counts @ sparse.kron(self._blur, sparse.eye(n_periods, dtype=np.float32), "csr")
+        return counts if self.reach == 1 else counts @ self._blurs[n_periods]
 
     def code(self, recordings: Recordings) -> Worded:
         return Worded(self.words.codes(recordings), recordings)

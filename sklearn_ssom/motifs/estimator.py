@@ -133,16 +133,15 @@ class HHMMTopologyEstimator(
                 f"X has {sequences.n_symbols:,} different symbols, and the limit is "
                 f"{MAX_ALPHABET:,}; replace the rare ones with None."
             )
-        rng = make_generator(self.random_state)
-        frequencies = symbol_frequencies(count_unigrams(sequences))
-        rules, lexicon = self._find_rules(sequences, frequencies, rng)
-        counts = self._train(rules, lexicon, sequences, rng)
+        rng, unigrams = make_generator(self.random_state), count_unigrams(sequences)
+        rules, lexicon = self._find_rules(sequences, symbol_frequencies(unigrams), rng)
+        counts = self._train(rules, lexicon, sequences, unigrams, rng)
         # A motif can earn its place as a shade of the background, and never be on the best path.
         while self.algorithm == "mdl" and (absent := _absent(rules, counts)):
             uses = lexicon.in_use()
             lexicon = lexicon.with_motifs({m: uses[m] for m in uses if m.tokens not in absent})
             rules = nest(lexicon.in_use(), lexicon.frequencies, self.max_submodels)
-            counts = self._train(rules, lexicon, sequences, rng)
+            counts = self._train(rules, lexicon, sequences, unigrams, rng)
 
         levels = heights(self.model_.submodels_)[1:].tolist()
         self.motifs_: list[list[tuple[Any, ...]]] = [[] for _ in set(levels)]
@@ -159,6 +158,7 @@ class HHMMTopologyEstimator(
         rules: list[GrammarRule],
         lexicon: Lexicon,
         sequences: Sequences,
+        unigrams: np.ndarray,
         rng: np.random.Generator,
     ) -> np.ndarray:
         """Set ``model_``, and return how often it calls each submodel."""
@@ -170,7 +170,7 @@ class HHMMTopologyEstimator(
         fit = train(submodels, priors, pieces, iterations, self.tol, self.n_jobs)
         shared = {name: getattr(self, name) for name in MODEL_PARAMETERS}
         self.model_ = hierarchical_hmm_of(
-            fit, self.encoder_, count_unigrams(sequences), topology=self.topology_, **shared
+            fit, self.encoder_, unigrams, topology=self.topology_, **shared
         )
         self.n_iter_ = self.model_.n_iter_
         scale = sequences.n_known.sum() / max(pieces.n_known.sum(), 1)

@@ -9,6 +9,7 @@ from scipy.special import betaln
 
 from .chains import MAX_LENGTH, MIN_LENGTH, Motif, TokenString
 from .lexicon import CONCENTRATIONS, Corpus, Lexicon, Parse, log_evidence
+from .proposals import surplus
 from .search import Search
 from .variants import allow_skips, fold_variants
 
@@ -82,35 +83,35 @@ def _with_routes(search: Search, lexicon: Lexicon) -> Lexicon:
     A chain spells those as briefly as a motif would, so the search leaves them to the background.
     """
     corpus, uses = search.corpus, lexicon.in_use()
+    if not (recurring := _recurring_strings(corpus, search.min_count)):
+        return lexicon
     states = lexicon.parse(corpus).states
-    bounds = list(itertools.pairwise(corpus.starts.tolist()))
-    strings = [
-        tuple(corpus.symbols[a:b].tolist()) if b - a <= MAX_LENGTH else () for a, b in bounds
-    ]
-    least = max(search.min_count, ROUTE_SHARE * len(strings))
     counts, left, routes = lexicon.background_counts.copy(), lexicon.uses[0], {}
-    for tokens, n_copies in Counter(strings).most_common():
-        if n_copies < least or len(uses) >= search.max_motifs:
-            break
-        places = slice(*bounds[strings.index(tokens)])
+    for tokens, n_copies, places in recurring:
         is_background = states[places] == 0
         is_new = is_background.mean() > 0.5 and tokens not in {motif.tokens for motif in uses}
-        if is_new and _is_no_accident(tokens, n_copies, corpus):
+        if is_new and len(uses) < search.max_motifs:
             uses[Motif(tokens)], left = n_copies, left - n_copies * is_background.sum()
-            routes[tokens] = n_copies / (len(strings) + 1)
+            routes[tokens] = n_copies / len(corpus.starts)  # the strings, and one for a new one
             cells = corpus.contexts[places], corpus.symbols[places]
             np.subtract.at(counts, cells, n_copies * is_background)
     rest = replace(lexicon, uses=np.array([max(left, 0)]), background_counts=np.maximum(counts, 0))
     return replace(rest.with_motifs(uses), routes=routes)
 
 
-def _is_no_accident(tokens: TokenString, n_copies: int, corpus: Corpus) -> bool:
-    """Whether the copies, beyond those that independent symbols would give, pay for a spelling."""
-    if len(tokens) < MIN_LENGTH or max(tokens) >= corpus.n_symbols:
-        return False
-    log_chance = np.log(corpus.frequencies[list(tokens)]).sum()
-    log_excess = np.log(n_copies / (len(corpus.starts) - 1)) - log_chance
-    return log_excess > 0 and n_copies * (log_excess - 1 + np.exp(-log_excess)) > -log_chance
+def _recurring_strings(corpus: Corpus, min_count: float) -> list[tuple[TokenString, int, slice]]:
+    """Those that are common, and no accident, with their copies and the place of the first."""
+    bounds = list(itertools.pairwise(corpus.starts.tolist()))
+    strings = [
+        tuple(corpus.symbols[a:b].tolist()) if b - a <= MAX_LENGTH else () for a, b in bounds
+    ]
+    least, logs = max(min_count, ROUTE_SHARE * len(strings)), np.log(corpus.frequencies)
+    return [
+        (tokens, n_copies, slice(*bounds[strings.index(tokens)]))
+        for tokens, n_copies in Counter(strings).most_common()
+        if n_copies >= least and len(tokens) >= MIN_LENGTH and max(tokens) < corpus.n_symbols
+        if surplus(n_copies, len(strings), logs[list(tokens)].sum()) > 0
+    ]
 
 
 def _gap_hazards(parse: Parse) -> tuple[float, ...]:

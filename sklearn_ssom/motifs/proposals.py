@@ -3,6 +3,7 @@
 import itertools
 from collections import Counter
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +15,14 @@ Proposal = tuple[TokenString, float]
 MAX_SEED_UNITS = 8
 MAX_FLANK = 40
 MAJORITY = 0.55
+
+
+def surplus(counts: Any, n_trials: int, log_chances: Any) -> np.ndarray:
+    """The nats that copies beyond chance would save, less the price of their spelling."""
+    log_expected = np.log(n_trials) + log_chances
+    excess = np.log(counts) - log_expected
+    gains = counts * (excess - 1) + np.exp(log_expected) + log_chances
+    return np.where(excess > 0, gains, -np.inf)
 
 
 def seeds(
@@ -43,10 +52,8 @@ def seeds(
         keys = grams[keep] * (tokens.max() + 1) + tokens[places + size - 1]
         log_chances = log_chances[keep] + following[places + size - 1]
         _, firsts, grams, counts = np.unique(keys, True, True, True)
-        log_expected = np.log(len(tokens)) + log_chances[firsts]
-        excess = np.log(counts) - log_expected
-        gains = counts * (excess - 1) + np.exp(log_expected) + log_chances[firsts]
-        good = np.flatnonzero((counts >= min_count) & (excess > 0) & (gains > 0))
+        gains = surplus(counts, len(tokens), log_chances[firsts])
+        good = np.flatnonzero((counts >= min_count) & (gains > 0))
         for gram in good[np.argsort(-gains[good])[: 8 * n_seeds]]:
             found.append((gains[gram], size, places[grams == gram]))
         keep = counts[grams] >= min_count

@@ -13,7 +13,7 @@ from .._input.recordings import Recordings
 from .._input.spikes import widened
 from .._kernels import simd
 from .._kmeans import lloyd_steps
-from .._sparse import count_codes, membership
+from .._sparse import count_rows, membership
 from .._work import even_chunks
 
 N_WORDS, N_WINDOWS, N_LLOYD_STEPS = 128, 6000, 6
@@ -97,7 +97,7 @@ class Words:
 
 def count_words(codes: np.ndarray, bounds: np.ndarray, n_codes: int = N_WORDS) -> Any:
     """Sparse rows with each view's counts in turn."""
-    return sparse.hstack([count_codes(view, bounds, n_codes) for view in codes], format="csr")
+    return sparse.hstack([count_rows(view, bounds, n_codes) for view in codes], format="csr")
 
 
 def _windows(frames: np.ndarray, places: np.ndarray, view: int) -> np.ndarray:
